@@ -1,0 +1,19 @@
+/** The port for immutable content. Every method reports an outage as a StorageError. */
+export interface Blobs {
+  /**
+   * Once this resolves the blob can be read, and no later commit of the paired store is durable
+   * without it. A key always gets the same bytes, so a repeat is harmless.
+   */
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  get(key: string): Promise<Uint8Array | undefined>;
+  /** Removes a bounded number of blobs under the prefix. Repeat it until it is done. */
+  remove(prefix: string, depth: RemovalDepth): Promise<Removal>;
+}
+
+/** A versioned bucket keeps old versions for its backups, unless they are removed too. */
+export type RemovalDepth = "current" | "all-versions";
+
+export interface Removal {
+  readonly bytes: number;
+  readonly done: boolean;
+}

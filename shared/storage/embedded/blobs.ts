@@ -1,0 +1,63 @@
+import type { Database } from "lmdb";
+import type { Blobs, Removal } from "../blobs.js";
+import { keyRange } from "./key-range.js";
+import { reportingOutages } from "./outage.js";
+
+const BLOBS_PER_REMOVAL = 1000;
+
+/** A blob waits in memory for the next transaction, so a request pays for one disk sync. */
+export class EmbeddedBlobs implements Blobs {
+  private readonly waiting = new Map<string, Uint8Array>();
+  private readonly beingWritten = new Set<string>();
+
+  constructor(private readonly db: Database<Uint8Array, Buffer>) {}
+
+  put(key: string, bytes: Uint8Array): Promise<void> {
+    this.waiting.set(key, bytes);
+    this.beingWritten.delete(key);
+    return Promise.resolve();
+  }
+
+  get(key: string): Promise<Uint8Array | undefined> {
+    return reportingOutages(() => {
+      this.db.resetReadTxn();
+      return this.waiting.get(key) ?? this.db.getBinary(Buffer.from(key));
+    });
+  }
+
+  remove(prefix: string): Promise<Removal> {
+    return reportingOutages(() =>
+      this.transaction(() => {
+        const range = { ...keyRange(Buffer.from(prefix)), limit: BLOBS_PER_REMOVAL };
+        const keys = [...this.db.getKeys(range)];
+        let bytes = 0;
+        for (const key of keys) {
+          bytes += this.db.getBinaryFast(key)?.length ?? 0;
+          this.db.removeSync(key);
+        }
+        return { bytes, done: keys.length < BLOBS_PER_REMOVAL };
+      }),
+    );
+  }
+
+  /** Runs an action in a durable transaction that also writes every waiting blob. */
+  async transaction<T>(action: () => T): Promise<T> {
+    const written: string[] = [];
+    try {
+      const result = await this.db.transaction(() => {
+        for (const [key, bytes] of this.waiting) {
+          if (this.beingWritten.has(key)) continue;
+          this.db.putSync(Buffer.from(key), bytes);
+          this.beingWritten.add(key);
+          written.push(key);
+        }
+        return action();
+      });
+      for (const key of written) if (this.beingWritten.has(key)) this.waiting.delete(key);
+      return result;
+    } finally {
+      // After a failed transaction its blobs still wait, for the commits that count on them.
+      for (const key of written) this.beingWritten.delete(key);
+    }
+  }
+}

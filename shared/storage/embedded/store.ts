@@ -1,0 +1,105 @@
+import type { Database } from "lmdb";
+import { keyOf } from "../store.js";
+import type { CommitOutcome, Counters, Item, Key, Page, Range, Store, Write } from "../store.js";
+import type { EmbeddedBlobs } from "./blobs.js";
+import { assertDynamoDbAccepts, itemBytes, MAX_PAGE_BYTES } from "./dynamodb-limits.js";
+import { keyRange } from "./key-range.js";
+import { reportingOutages } from "./outage.js";
+
+export class EmbeddedStore implements Store {
+  constructor(
+    private readonly db: Database<string, Buffer>,
+    private readonly blobs: EmbeddedBlobs,
+  ) {}
+
+  get(keys: readonly Key[]): Promise<(Item | undefined)[]> {
+    return reportingOutages(() => {
+      // Another process may have committed since this one's read snapshot was taken.
+      this.db.resetReadTxn();
+      return keys.map((key) => this.read(key));
+    });
+  }
+
+  query(range: Range): Promise<Page> {
+    return reportingOutages(() => {
+      this.db.resetReadTxn();
+      return this.page(range);
+    });
+  }
+
+  async commit(writes: readonly Write[]): Promise<CommitOutcome> {
+    assertDynamoDbAccepts(writes);
+    try {
+      return await this.blobs.transaction((): CommitOutcome => {
+        if (!writes.every((write) => this.holds(write))) return "condition-failed";
+        for (const write of writes) this.apply(write);
+        return "committed";
+      });
+    } catch {
+      return "unknown";
+    }
+  }
+
+  private read(key: Key): Item | undefined {
+    const value = this.db.get(encodeKey(key));
+    return value === undefined ? undefined : decodeItem(key, value);
+  }
+
+  private page({ table, pk, prefix, after, descending = false, limit }: Range): Page {
+    const { start, end } = keyRange(encodeKey({ table, pk, sk: prefix }));
+    const [first, last] = descending ? [end, start] : [start, end];
+    const entries = this.db.getRange({
+      start: after === undefined ? first : encodeKey({ table, pk, sk: after }),
+      end: last,
+      exclusiveStart: after !== undefined,
+      inclusiveEnd: true,
+      reverse: descending,
+    });
+    const sortKeyOffset = encodeKey({ table, pk, sk: "" }).length;
+    const items: Item[] = [];
+    let bytes = 0;
+    for (const { key, value } of entries) {
+      if (items.length >= limit || bytes >= MAX_PAGE_BYTES)
+        return { items, next: items.at(-1)?.sk };
+      const item = decodeItem({ table, pk, sk: key.toString("utf8", sortKeyOffset) }, value);
+      items.push(item);
+      bytes += itemBytes(item);
+    }
+    return { items };
+  }
+
+  private holds(write: Write): boolean {
+    if (write.kind === "add" || write.condition === undefined) return true;
+    const tag = this.read(keyOf(write))?.tag;
+    return tag === (write.condition === "absent" ? undefined : write.condition.tag);
+  }
+
+  private apply(write: Write): void {
+    const key = encodeKey(keyOf(write));
+    if (write.kind === "delete") this.db.removeSync(key);
+    if (write.kind === "put") this.db.putSync(key, encodeItem(write.item));
+    if (write.kind === "add") {
+      const counters = { ...this.read(write.item)?.counters };
+      for (const [name, amount] of Object.entries(write.item.counters)) {
+        counters[name] = (counters[name] ?? 0) + amount;
+      }
+      this.db.putSync(key, encodeItem({ ...write.item, counters }));
+    }
+  }
+}
+
+function encodeKey({ table, pk, sk }: Key): Buffer {
+  return Buffer.from(`${table === "state" ? "s" : "i"}${pk}\0${sk}`);
+}
+
+function encodeItem({ tag, counters, body }: Item): string {
+  return `${tag}\n${counters === undefined ? "" : JSON.stringify(counters)}\n${body}`;
+}
+
+function decodeItem({ table, pk, sk }: Key, value: string): Item {
+  const tagEnd = value.indexOf("\n");
+  const countersEnd = value.indexOf("\n", tagEnd + 1);
+  const item = { table, pk, sk, tag: value.slice(0, tagEnd), body: value.slice(countersEnd + 1) };
+  if (countersEnd === tagEnd + 1) return item;
+  return { ...item, counters: JSON.parse(value.slice(tagEnd + 1, countersEnd)) as Counters };
+}
