@@ -1,0 +1,74 @@
+import {
+  DeleteObjectsCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  ListObjectVersionsCommand,
+  NoSuchKey,
+  PutObjectCommand,
+  S3Client,
+  type ObjectIdentifier,
+} from "@aws-sdk/client-s3";
+import type { Removal } from "../blobs.js";
+import type { CallOptions } from "./bounded-call.js";
+
+/** A listing holds at most 1,000 objects, which is also the most that one deletion takes. */
+export class S3Bucket {
+  private readonly client = new S3Client();
+
+  constructor(private readonly name: string) {}
+
+  /** Unconditional: a key always gets the same bytes, so the SDK may repeat it freely. */
+  async put(Key: string, Body: Uint8Array, options: CallOptions): Promise<void> {
+    await this.client.send(new PutObjectCommand({ Bucket: this.name, Key, Body }), options);
+  }
+
+  async get(Key: string, options: CallOptions): Promise<Uint8Array | undefined> {
+    try {
+      const command = new GetObjectCommand({ Bucket: this.name, Key });
+      const { Body } = await this.client.send(command, options);
+      return await Body?.transformToByteArray();
+    } catch (error) {
+      if (error instanceof NoSuchKey) return undefined;
+      throw error;
+    }
+  }
+
+  async removeCurrent(Prefix: string, options: CallOptions): Promise<Removal> {
+    const command = new ListObjectsV2Command({ Bucket: this.name, Prefix });
+    const { Contents = [], IsTruncated } = await this.client.send(command, options);
+    await this.delete(
+      Contents.map(({ Key }) => ({ Key })),
+      options,
+    );
+    return { bytes: totalSize(Contents), done: !IsTruncated };
+  }
+
+  async removeVersions(Prefix: string, options: CallOptions): Promise<Removal> {
+    const command = new ListObjectVersionsCommand({ Bucket: this.name, Prefix });
+    const {
+      Versions = [],
+      DeleteMarkers = [],
+      IsTruncated,
+    } = await this.client.send(command, options);
+    await this.delete(
+      [...Versions, ...DeleteMarkers].map(({ Key, VersionId }) => ({ Key, VersionId })),
+      options,
+    );
+    return { bytes: totalSize(Versions.filter(({ IsLatest }) => IsLatest)), done: !IsTruncated };
+  }
+
+  private async delete(Objects: ObjectIdentifier[], options: CallOptions): Promise<void> {
+    if (Objects.length === 0) return;
+    const command = new DeleteObjectsCommand({
+      Bucket: this.name,
+      Delete: { Objects, Quiet: true },
+    });
+    // S3 answers 200 even when it deleted none of them.
+    const { Errors = [] } = await this.client.send(command, options);
+    if (Errors.length > 0) throw new Error(`S3 kept ${Errors.length} objects: ${Errors[0]?.Code}.`);
+  }
+}
+
+function totalSize(objects: readonly { Size?: number }[]): number {
+  return objects.reduce((sum, { Size = 0 }) => sum + Size, 0);
+}
