@@ -1,0 +1,28 @@
+import { executeTool, type Execution } from "../tools/execute.js";
+import type { Tool } from "../tools/tool.js";
+import type { Edge } from "./edge.js";
+import { describeError } from "./log.js";
+import type { SignedInExchange } from "./route.js";
+
+/** Executes a tool for a caller whose scope is checked, and tells the log and the observer. */
+export async function callTool(
+  edge: Edge,
+  { principal, notes }: SignedInExchange,
+  tool: Tool,
+  args: unknown,
+): Promise<Execution> {
+  const started = performance.now();
+  const execution = await executeTool(edge.runtime, principal, tool, args);
+  const { result, error } = execution.kind === "result" ? execution : {};
+  notes.tool = tool.name;
+  notes.code = result === undefined ? "invalid_arguments" : result.failure?.code;
+  notes.replayed = result?.replayed ?? undefined;
+  if (error !== undefined) notes.error = describeError(error);
+  try {
+    edge.onToolResult?.({ tool, args, result, durationMs: performance.now() - started });
+  } catch (observerError) {
+    // The tool has run, and a fault in the metrics must not hide its result.
+    notes.error ??= describeError(observerError);
+  }
+  return execution;
+}

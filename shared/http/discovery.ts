@@ -1,0 +1,60 @@
+import type { PublicEdge } from "./edge.js";
+import {
+  HttpError,
+  json,
+  requireMethod,
+  respond,
+  type HttpHandler,
+  type HttpResponse,
+} from "./messages.js";
+import { openApiDocument, RESOURCE_NAME } from "./openapi.js";
+import * as paths from "./paths.js";
+import { publicRoute } from "./route.js";
+import { advertisedScopes } from "./scopes.js";
+import type { AuthSettings, HttpSettings } from "./settings.js";
+
+const PLAIN_TEXT = "text/plain; charset=utf-8";
+
+/** Serves DISCOVERY_PATHS, and gives 404 for any other path. It needs no storage. */
+export function createDiscoveryHandler(edge: PublicEdge): HttpHandler {
+  const { settings } = edge;
+  const { auth, openaiChallengeToken } = settings;
+  let openApi: HttpResponse | undefined;
+
+  function find(path: string): HttpResponse | undefined {
+    switch (path) {
+      case paths.HEALTH_PATH:
+        return respond(200, PLAIN_TEXT, "ok");
+      case paths.METADATA_PATH:
+      case paths.ROOT_METADATA_PATH:
+        return auth && json(200, resourceMetadata(settings, auth));
+      case paths.CHALLENGE_PATH:
+        return openaiChallengeToken ? respond(200, PLAIN_TEXT, openaiChallengeToken) : undefined;
+      case paths.OPENAPI_PATH:
+        return (openApi ??= json(200, openApiDocument(settings)));
+      default:
+        return undefined;
+    }
+  }
+
+  return publicRoute(edge, "discovery", ({ event }) => {
+    const found = find(paths.withoutFinalSlash(event.rawPath));
+    if (found === undefined) {
+      const message = `Nothing is here. MCP is at ${paths.MCP_PATH}, and ${paths.OPENAPI_PATH} lists the REST routes.`;
+      throw new HttpError(404, "not_found", message);
+    }
+    requireMethod(event, "GET", "HEAD");
+    return found;
+  });
+}
+
+function resourceMetadata(settings: HttpSettings, auth: AuthSettings): object {
+  return {
+    resource: settings.publicUrl + paths.MCP_PATH,
+    authorization_servers: [auth.issuer],
+    scopes_supported: advertisedScopes(auth),
+    bearer_methods_supported: ["header"],
+    resource_name: RESOURCE_NAME,
+    resource_documentation: settings.documentationUrl,
+  };
+}
