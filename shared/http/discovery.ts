@@ -56,5 +56,6 @@ function resourceMetadata(settings: HttpSettings, auth: AuthSettings): object {
     bearer_methods_supported: ["header"],
     resource_name: RESOURCE_NAME,
     resource_documentation: settings.documentationUrl,
+    aar_client_ids: auth.clientIds,
   };
 }

@@ -1,4 +1,5 @@
 import middy from "@middy/core";
+import type { Context } from "aws-lambda";
 import type { Edge, PublicEdge } from "./edge.js";
 import { corsHeaders, originGuard, requireBodyWithin } from "./guards.js";
 import { describeError } from "./log.js";
@@ -18,6 +19,9 @@ export interface SignedInExchange extends Exchange {
 
 type Answering<E> = (exchange: E) => HttpResponse | Promise<HttpResponse>;
 type Step<E> = (request: { event: E }) => HttpResponse | void | Promise<void>;
+
+// Tools keep their own deadline, so Middy is given no Lambda context to set a timer by.
+const NO_CONTEXT = {} as Context;
 
 const INTERNAL_ERROR = new HttpError(500, "server_error", "AAR met an unexpected error.");
 
@@ -57,14 +61,14 @@ function route(
     .before(({ event: { event } }) => guardOrigin(event))
     .use(steps.map((before) => ({ before })))
     .onError(({ event: { notes }, error }) => responseToError(error, notes))
-    .handler(async (exchange) => answer(exchange)) as (exchange: Exchange) => Promise<HttpResponse>;
+    .handler(async (exchange) => answer(exchange));
 
   // Middy skips its `after` steps on an early answer, and these two must see every response.
   return async (event) => {
     const started = performance.now();
     const { requestId, http } = event.requestContext;
     const notes: Exchange["notes"] = { requestId, route: name, method: http.method };
-    const response = await chain({ event, notes });
+    const response = await chain({ event, notes }, NO_CONTEXT);
     notes.status = response.statusCode;
     notes.durationMs = Math.round(performance.now() - started);
     log(notes.error === undefined ? "INFO" : "ERROR", "request", notes);

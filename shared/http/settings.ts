@@ -38,6 +38,11 @@ export const authSettingsSchema = z.strictObject({
   tenantClaim: z.string().min(1).default("sub"),
   /** For each client id, the value of the tenant claim that its tokens stand for. */
   machineClients: z.record(z.string().min(1), z.string().min(1)).default({}),
+  /** Public clients registered at the issuer for the `aar` command and the console page. */
+  clientIds: z
+    .strictObject({ cli: z.string().min(1), console: z.string().min(1) })
+    .partial()
+    .optional(),
 });
 
 export const httpSettingsSchema = z
