@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { withoutFinalSlash } from "./paths.js";
-import { isSecureUrl } from "./settings.js";
+import { isSecureUrl } from "./urls.js";
 
 export const ISSUER_TIMEOUT_MS = 4000;
 

@@ -1,15 +1,5 @@
 import * as z from "zod";
-
-export const LOOPBACK_HOSTNAMES: readonly string[] = ["127.0.0.1", "localhost", "[::1]"];
-
-export function isLoopback(url: string): boolean {
-  return URL.canParse(url) && LOOPBACK_HOSTNAMES.includes(new URL(url).hostname);
-}
-
-/** Whether a token or a signing key may travel to or from this URL. */
-export function isSecureUrl(url: string): boolean {
-  return url.startsWith("https://") || (url.startsWith("http://") && isLoopback(url));
-}
+import { isLoopback, isSecureUrl } from "./urls.js";
 
 const secureUrl = z
   .url({ error: "must be a URL, such as https://example.com", abort: true })

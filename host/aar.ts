@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { PACKAGE_VERSION } from "../shared/tools/identity.js";
+import { addCallCommand } from "./commands/call.js";
+import { addDoctorCommand } from "./commands/doctor.js";
+import { addServeCommand } from "./commands/serve.js";
+import { EXIT_CODES } from "./exit-codes.js";
+import { printable } from "./terminal.js";
+
+// Each command imports what is heavy inside its action, so that the others start quickly.
+const COMMANDS = [addServeCommand, addCallCommand, addDoctorCommand];
+
+const program = new Command("aar")
+  .description("Durable workspaces and a ledger of model calls for AI agents")
+  .version(PACKAGE_VERSION);
+for (const addCommand of COMMANDS) addCommand(program);
+
+// A reader such as `head` may leave early, which is no reason to stop half way through the work.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(`error: ${printable(error instanceof Error ? error.message : String(error))}`);
+  process.exitCode = EXIT_CODES.error;
+}

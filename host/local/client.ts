@@ -1,0 +1,52 @@
+import { LOCAL_CALLER } from "../../shared/domain/tenant.js";
+import { describeError, jsonLines, type Log } from "../../shared/http/log.js";
+import { createRuntime } from "../../shared/records/runtime.js";
+import { findTool } from "../../shared/tools/catalog.js";
+import { executeTool } from "../../shared/tools/execute.js";
+import type { ToolResult } from "../../shared/tools/tool.js";
+import { AarError, clientOver, type AarClient, type RetryOptions } from "../client/client.js";
+import { openStorage } from "./storage.js";
+import { startSweepTimer, sweepOnce } from "./sweep-timer.js";
+
+export interface LocalClientOptions extends RetryOptions {
+  /** The embedded store's folder. The default is the one that `aar serve` uses. */
+  readonly data?: string;
+  /** Gets the exception behind a failure. By default it goes to standard error. */
+  readonly log?: Log;
+}
+
+/** A client that runs the tools in this process, as the local tenant. Close it when done. */
+export async function openLocal(options: LocalClientOptions = {}): Promise<AarClient> {
+  const { log = jsonLines(process.stderr) } = options;
+  const storage = await openStorage(options.data);
+  const runtime = createRuntime({ store: storage.store, blobs: storage.blobs });
+  const timer = startSweepTimer(runtime, log);
+  const running = new Set<Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+
+  async function send(name: string, json: string): Promise<ToolResult> {
+    if (closing !== undefined) throw new AarError("closed", "This client has been closed.");
+    const tool = findTool(name);
+    if (tool === undefined) throw new AarError("not_found", `There is no tool named ${name}.`);
+    const call = executeTool(runtime, LOCAL_CALLER, tool, JSON.parse(json));
+    running.add(call);
+    const execution = await call.finally(() => running.delete(call));
+    if (execution.kind === "malformed") throw new AarError("invalid_arguments", execution.message);
+    if (execution.error)
+      log("ERROR", "call", { tool: name, error: describeError(execution.error) });
+    // A result can share objects with the runtime, such as its limits.
+    return structuredClone(execution.result);
+  }
+
+  async function close(): Promise<void> {
+    await Promise.all([timer.stop(), ...running]);
+    // No server may be running to finish the work that these calls left due.
+    await sweepOnce(runtime, log);
+    await storage.close();
+  }
+
+  return clientOver(
+    { location: storage.location, send, close: () => (closing ??= close()) },
+    options,
+  );
+}

@@ -1,0 +1,57 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+
+export interface AarOptions {
+  readonly env?: Record<string, string>;
+  readonly input?: string | Buffer;
+}
+
+/** Starts the bundle from build-aar.ts. The developer's own AAR and AWS settings stay out. */
+export function spawnAar(args: string[], { env = {}, input }: AarOptions = {}) {
+  const bundle = process.env.AAR_TEST_BUNDLE;
+  if (!bundle) throw new Error("test/support/build-aar.ts must run first, as a global set-up.");
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(AAR|AWS)_/.test(name));
+  const child = spawn(process.execPath, [bundle, ...args], {
+    env: { ...Object.fromEntries(inherited), AWS_EC2_METADATA_DISABLED: "true", ...env },
+  });
+  const output = { stdout: "", stderr: "" };
+  child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+  child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+  child.stdin.end(input);
+  const ended = once(child, "close").then(([code]) => ({ code: code as number | null, ...output }));
+  return { child, output, ended };
+}
+
+export function runAar(args: string[], options?: AarOptions) {
+  return spawnAar(args, options).ended;
+}
+
+/** `aar serve` on a free port. Pass `openTestStorage().serve`, and any further flags. */
+export async function serveAar(
+  storage: { args: string[]; env: Record<string, string> },
+  flags: string[] = [],
+) {
+  const { child, output, ended } = spawnAar(["serve", "--port", "0", ...storage.args, ...flags], {
+    env: storage.env,
+  });
+  const port = await new Promise<number>((resolve, reject) => {
+    child.stdout.on("data", () => {
+      const found = /, port (\d+)\n/.exec(output.stdout);
+      if (found) resolve(Number(found[1]));
+    });
+    void ended.then(({ stderr }) => reject(new Error(`aar serve ended: ${stderr}`)));
+  });
+  const url = `http://127.0.0.1:${port}`;
+  return {
+    port,
+    url,
+    mcpUrl: `${url}/mcp`,
+    output,
+    stop(signal: NodeJS.Signals = "SIGTERM") {
+      child.kill(signal);
+      return ended;
+    },
+  };
+}
+
+export type ServedAar = Awaited<ReturnType<typeof serveAar>>;

@@ -1,0 +1,16 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { bundle, ROOT } from "../../scripts/bundle.js";
+
+/** Vitest's global set-up: one bundle of `aar` for the run, in a folder that no other run shares. */
+export default async function buildAar() {
+  await mkdir(join(ROOT, ".cache"), { recursive: true });
+  const folder = await mkdtemp(join(ROOT, ".cache", "aar-"));
+  const remove = () => rm(folder, { recursive: true });
+  await bundle({ aar: "host/aar.ts" }, folder).catch(async (error) => {
+    await remove();
+    throw error;
+  });
+  process.env.AAR_TEST_BUNDLE = join(folder, "aar.js");
+  return remove;
+}
