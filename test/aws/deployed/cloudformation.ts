@@ -1,0 +1,83 @@
+import { randomUUID } from "node:crypto";
+import { CreateTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from "@aws-sdk/client-s3";
+import { resourcesOf, type SynthesisedStage, type Template } from "../../infra/assembly.js";
+
+export const ACCOUNT = "123456789012";
+export const REGION = "us-east-1";
+
+const PSEUDO_PARAMETERS: Record<string, string> = {
+  "AWS::AccountId": ACCOUNT,
+  "AWS::Region": REGION,
+  "AWS::Partition": "aws",
+  "AWS::URLSuffix": "amazonaws.com",
+};
+
+/** Evaluates the templates' intrinsic functions, with the API and the user pool on loopback. */
+export function resolverFor(
+  { data, service }: SynthesisedStage,
+  urls: { api: string; issuer: string },
+) {
+  const suffix = randomUUID().slice(0, 8);
+  const resources = { ...data.Resources, ...service.Resources };
+
+  function ref(id: string): string {
+    const resource = resources[id];
+    if (resource?.Type === "AWS::Cognito::UserPoolResourceServer")
+      return resolve(resource.Properties.Identifier);
+    const value = resource ? `${id.toLowerCase()}-${suffix}` : PSEUDO_PARAMETERS[id];
+    if (value === undefined) throw new Error(`The template refers to ${id}, which it lacks.`);
+    return value;
+  }
+
+  function attribute(id: string, name: string): string {
+    if (name === "ApiEndpoint") return urls.api;
+    if (name === "ProviderURL") return urls.issuer;
+    if (name !== "Arn") throw new Error(`No value is known for ${id}.${name}.`);
+    const type = resources[id]?.Type;
+    if (type === "AWS::DynamoDB::Table") return tableArn(ref(id));
+    return type === "AWS::S3::Bucket" ? `arn:aws:s3:::${ref(id)}` : `arn:aws:${type}:${ref(id)}`;
+  }
+
+  function resolve(node: any): any {
+    if (Array.isArray(node)) return node.map(resolve);
+    if (typeof node !== "object" || node === null) return node;
+    if ("Ref" in node) return ref(node.Ref);
+    if ("Fn::GetAtt" in node) return attribute(...(node["Fn::GetAtt"] as [string, string]));
+    if ("Fn::Join" in node) return resolve(node["Fn::Join"][1]).join(node["Fn::Join"][0]);
+    if ("Fn::ImportValue" in node) {
+      const output = Object.values(data.Outputs).find(
+        ({ Export }) => Export?.Name === node["Fn::ImportValue"],
+      );
+      if (output === undefined) throw new Error(`Nothing exports ${node["Fn::ImportValue"]}.`);
+      return resolve(output.Value);
+    }
+    return Object.fromEntries(Object.entries(node).map(([key, value]) => [key, resolve(value)]));
+  }
+
+  return resolve;
+}
+
+export type Resolver = ReturnType<typeof resolverFor>;
+
+export function tableArn(name: string) {
+  return `arn:aws:dynamodb:${REGION}:${ACCOUNT}:table/${name}`;
+}
+
+export async function createStorage(data: Template, resolve: Resolver, endpoint: string) {
+  const dynamodb = new DynamoDBClient({ endpoint });
+  for (const { id, Properties } of resourcesOf(data, "AWS::DynamoDB::Table")) {
+    const { KeySchema, AttributeDefinitions, BillingMode } = Properties;
+    const TableName = resolve({ Ref: id });
+    await dynamodb.send(
+      new CreateTableCommand({ TableName, KeySchema, AttributeDefinitions, BillingMode }),
+    );
+  }
+  const s3 = new S3Client({ endpoint });
+  for (const { id, Properties } of resourcesOf(data, "AWS::S3::Bucket")) {
+    const Bucket = resolve({ Ref: id });
+    const { VersioningConfiguration } = Properties;
+    await s3.send(new CreateBucketCommand({ Bucket }));
+    await s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration }));
+  }
+}
