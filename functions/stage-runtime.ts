@@ -1,0 +1,19 @@
+import { createRuntime, type Runtime } from "../shared/records/runtime.js";
+import { openAwsStorage } from "../shared/storage/aws/open.js";
+import { jsonVariable, variable } from "./environment.js";
+import { runtimeSettingsSchema } from "./runtime-settings.js";
+
+/** A commit may start 25 s into a request, and the function must still answer within 29 s. */
+const STORAGE_TIMEOUT_MS = 3500;
+
+export function stageRuntime(): Runtime {
+  return createRuntime({
+    ...jsonVariable("AAR_RUNTIME_SETTINGS", runtimeSettingsSchema),
+    ...openAwsStorage({
+      stateTable: variable("AAR_STATE_TABLE"),
+      idempotencyTable: variable("AAR_IDEMPOTENCY_TABLE"),
+      bucket: variable("AAR_BUCKET"),
+      timeoutMs: STORAGE_TIMEOUT_MS,
+    }),
+  });
+}

@@ -1,0 +1,131 @@
+import { createHash } from "node:crypto";
+import { CfnOutput, Duration, RemovalPolicy, Stack, Validations } from "aws-cdk-lib";
+import * as cognito from "aws-cdk-lib/aws-cognito";
+import { AttributeType, BillingMode, Table, TableEncryption } from "aws-cdk-lib/aws-dynamodb";
+import { Key, type IKey } from "aws-cdk-lib/aws-kms";
+import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
+import type { Construct } from "constructs";
+import type { CognitoSignIn, StageSettings } from "./settings.js";
+
+/** As long as point-in-time recovery reaches back, so a restored table finds its blobs. */
+const OLD_VERSION_LIFETIME = Duration.days(35);
+
+const MFA = {
+  off: cognito.Mfa.OFF,
+  optional: cognito.Mfa.OPTIONAL,
+  required: cognito.Mfa.REQUIRED,
+};
+
+/** Everything that a redeployment cannot make again. Renaming a construct here replaces it. */
+export class DataStack extends Stack {
+  readonly key?: IKey;
+  readonly stateTable: Table;
+  readonly idempotencyTable: Table;
+  readonly bucket: Bucket;
+  readonly userPool?: cognito.UserPool;
+  private readonly removalPolicy: RemovalPolicy;
+
+  constructor(
+    scope: Construct,
+    stageName: string,
+    private readonly settings: StageSettings,
+  ) {
+    super(scope, "data", {
+      description: `AAR ${stageName}: tables, bucket and users`,
+      terminationProtection: settings.production,
+    });
+    this.removalPolicy = settings.production ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY;
+    if (settings.kmsKeyArn) this.key = Key.fromKeyArn(this, "Key", settings.kmsKeyArn);
+    this.stateTable = this.addTable("State");
+    this.idempotencyTable = this.addTable("Idempotency");
+    this.bucket = this.addBucket();
+    if (settings.signIn.kind === "cognito") {
+      this.userPool = this.addUserPool(stageName, settings.signIn);
+    }
+  }
+
+  private addTable(id: string): Table {
+    const table = new Table(this, id, {
+      partitionKey: { name: "pk", type: AttributeType.STRING },
+      sortKey: { name: "sk", type: AttributeType.STRING },
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      encryption: this.key && TableEncryption.CUSTOMER_MANAGED,
+      encryptionKey: this.key,
+      deletionProtection: this.settings.production,
+      removalPolicy: this.removalPolicy,
+    });
+    new CfnOutput(this, `${id}Table`, { value: table.tableName });
+    return table;
+  }
+
+  private addBucket(): Bucket {
+    const bucket = new Bucket(this, "Blobs", {
+      blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+      encryption: this.key ? BucketEncryption.KMS : BucketEncryption.S3_MANAGED,
+      encryptionKey: this.key,
+      bucketKeyEnabled: this.key && true,
+      enforceSSL: true,
+      versioned: true,
+      lifecycleRules: [
+        {
+          noncurrentVersionExpiration: OLD_VERSION_LIFETIME,
+          expiredObjectDeleteMarker: true,
+          abortIncompleteMultipartUploadAfter: Duration.days(1),
+        },
+      ],
+      removalPolicy: this.removalPolicy,
+    });
+    // A bucket that outlives its stack must stay TLS-only.
+    bucket.policy?.applyRemovalPolicy(this.removalPolicy);
+    Validations.of(bucket).acknowledge({
+      id: "AwsSolutions-S1",
+      reason:
+        "Only the stage's functions use the bucket, and each request to them is logged. Server access logs would keep object keys after an erase.",
+    });
+    new CfnOutput(this, "Bucket", { value: bucket.bucketName });
+    return bucket;
+  }
+
+  private addUserPool(stageName: string, signIn: CognitoSignIn): cognito.UserPool {
+    const pool = new cognito.UserPool(this, "Users", {
+      userPoolName: `aar-${stageName}`,
+      // Managed login, which binds a token to the /mcp URL, needs this plan.
+      featurePlan: cognito.FeaturePlan.ESSENTIALS,
+      selfSignUpEnabled: false,
+      signInAliases: { email: true },
+      signInCaseSensitive: false,
+      keepOriginal: { email: true },
+      accountRecovery: cognito.AccountRecovery.EMAIL_ONLY,
+      mfa: MFA[signIn.mfa],
+      mfaSecondFactor: { otp: true, sms: false },
+      passwordPolicy: {
+        minLength: 12,
+        requireLowercase: true,
+        requireUppercase: true,
+        requireDigits: true,
+        requireSymbols: true,
+      },
+      deletionProtection: this.settings.production,
+      removalPolicy: this.removalPolicy,
+    });
+    // A prefix is unique in its region, and may not hold words such as "aws" that a stage's name may.
+    const nameHash = createHash("sha256").update(stageName).digest("hex").slice(0, 8);
+    pool.addDomain("Login", {
+      cognitoDomain: { domainPrefix: signIn.domainPrefix ?? `aar-${nameHash}-${this.account}` },
+      managedLoginVersion: cognito.ManagedLoginVersion.NEWER_MANAGED_LOGIN,
+    });
+    Validations.of(pool).acknowledge({
+      id: "AwsSolutions-COG8",
+      reason: "The Plus plan has no free tier. Sign-up is closed, and MFA is a setting.",
+    });
+    if (signIn.mfa !== "required") {
+      Validations.of(pool).acknowledge({
+        id: "AwsSolutions-COG2",
+        reason: "The operator chooses whether MFA is required, with signIn.mfa.",
+      });
+    }
+    new CfnOutput(this, "UserPoolId", { value: pool.userPoolId });
+    return pool;
+  }
+}

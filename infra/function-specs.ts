@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { DISCOVERY_PATHS, MCP_PATH, TOOLS_PATH } from "../shared/http/paths.js";
+import type { Access } from "../shared/storage/access.js";
+import { SWEEPER_ACCESS } from "../shared/sweep/access.js";
+import type { Tool } from "../shared/tools/tool.js";
+import { PACKAGE_ROOT } from "./bundle.js";
+
+/** All that the stack needs in order to bundle a function, give it a role and put it to work. */
+export interface FunctionSpec {
+  /** Unique in the stage. It names the bundle's file and the construct. */
+  readonly name: string;
+  /** The source of a module that exports `handler`. */
+  readonly entry: string;
+  readonly access: readonly Access[];
+  /** Paths, for every method: the handler answers a wrong one. */
+  readonly routes?: readonly string[];
+  readonly everyMinutes?: number;
+  /** By default just under the 30 s that an HTTP API waits. */
+  readonly timeoutSeconds?: number;
+  readonly memoryMb?: number;
+}
+
+export const DEFAULT_ROUTE = "$default";
+
+export function functionSpecs(catalog: readonly Tool[]): FunctionSpec[] {
+  return [
+    {
+      name: "mcp",
+      entry: entryIn("functions/mcp.ts"),
+      access: catalog.flatMap((tool) => tool.access),
+      routes: [MCP_PATH, DEFAULT_ROUTE],
+    },
+    {
+      name: "discovery",
+      entry: entryIn("functions/discovery.ts"),
+      access: [],
+      routes: DISCOVERY_PATHS,
+    },
+    {
+      name: "sweeper",
+      entry: entryIn("functions/sweeper.ts"),
+      access: SWEEPER_ACCESS,
+      everyMinutes: 1,
+      timeoutSeconds: 90,
+      memoryMb: 512,
+    },
+    ...catalog.map(toolSpec),
+  ];
+}
+
+function entryIn(path: string): string {
+  return `export { handler } from "~/${path}";`;
+}
+
+function toolSpec({ name, access }: Tool): FunctionSpec {
+  const shortName = name.replace(/^aar_/, "").replaceAll("_", "-");
+  const ownFile = `shared/tools/${shortName}.ts`;
+  const exported = shortName.replaceAll(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+  // A tool in a file of its own loads without the others. Any other comes with the whole catalog.
+  const tool = existsSync(join(PACKAGE_ROOT, ownFile))
+    ? `import { ${exported} as tool } from "~/${ownFile}";`
+    : `import { findTool } from "~/shared/tools/catalog.ts"; const tool = findTool(${JSON.stringify(name)});`;
+  return {
+    name: `tool-${shortName}`,
+    entry: `${tool} import { toolFunction } from "~/functions/tool.ts"; export const handler = toolFunction(tool);`,
+    access,
+    routes: [TOOLS_PATH + name],
+  };
+}
