@@ -55,6 +55,7 @@ async function serve(options: ServerOptions & { readonly quiet?: boolean }): Pro
   );
   console.log(greeting(server, options));
   await interrupted;
+  console.log("Stopping, once the requests in flight are answered.");
   await server.close();
 }
 

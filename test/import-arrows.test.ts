@@ -1,0 +1,57 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+import { expect, test } from "vitest";
+
+const PORTS = ["shared/storage/store", "shared/storage/blobs", "shared/storage/access"];
+const RECORDS = ["shared/domain/", "shared/records/", ...PORTS];
+
+/** What each folder may import besides itself. The first folder that holds a file decides. */
+const ARROWS: Record<string, string[]> = {
+  "shared/domain/": [],
+  "shared/storage/": [],
+  "shared/records/": RECORDS,
+  "shared/sweep/": RECORDS,
+  "shared/tools/": [...RECORDS, "shared/sweep/", "package.json"],
+  "shared/http/": [...RECORDS, "shared/tools/"],
+  "functions/": ["shared/"],
+  // It also reads the settings, paths and names that it must hand to the functions.
+  "infra/": [...RECORDS, "shared/tools/", "shared/sweep/", "shared/http/", "functions/"],
+  "host/": ["shared/"],
+  "console/": ["host/client/"],
+};
+
+/** Packages that would tie the rules to where they run. */
+const PLATFORM = /^(@aws-|aws-cdk|@middy|@modelcontextprotocol|lmdb|node:(fs|http|net|child))/;
+const CORE = /^shared\/(domain|records|sweep|tools)\//;
+
+const roots = new Set(Object.keys(ARROWS).map((folder) => folder.split("/")[0]));
+const imports = readdirSync(".")
+  .filter((name) => roots.has(name))
+  .flatMap((root) =>
+    readdirSync(root, { recursive: true, encoding: "utf8" }).map((path) =>
+      posix.join(root, path.replaceAll("\\", "/")),
+    ),
+  )
+  .filter((file) => file.endsWith(".ts"))
+  .flatMap((file) =>
+    [...readFileSync(file, "utf8").matchAll(/(?:\bfrom |\bimport\(|^import )"([^"$]+)"/gm)].map(
+      ([, specifier]) => ({ file, specifier: specifier! }),
+    ),
+  );
+
+test("each folder imports only along its arrows", () => {
+  const local = imports.filter(({ specifier }) => specifier.startsWith("."));
+  const strays = local.filter(({ file, specifier }) => {
+    const target = posix.join(posix.dirname(file), specifier);
+    const arrows = Object.entries(ARROWS).find(([folder]) => file.startsWith(folder));
+    return !arrows?.flat().some((allowed) => target.startsWith(allowed));
+  });
+  expect(local.length).toBeGreaterThan(100);
+  expect(strays).toEqual([]);
+});
+
+test("the rules and the tools import no platform", () => {
+  expect(
+    imports.filter(({ file, specifier }) => CORE.test(file) && PLATFORM.test(specifier)),
+  ).toEqual([]);
+});
