@@ -1,6 +1,7 @@
 import {
   ProtocolError,
   ProtocolErrorCode,
+  ResourceNotFoundError,
   Server,
   type CallToolResult,
   type Tool as ListedTool,
@@ -13,6 +14,7 @@ import { inputJsonSchema, outputJsonSchema } from "../tools/json-schemas.js";
 import type { Tool } from "../tools/tool.js";
 import { callTool } from "./call-tool.js";
 import type { Edge } from "./edge.js";
+import { servePrompts } from "./mcp-prompts.js";
 import type { SignedInExchange } from "./route.js";
 import { scopesToRequest } from "./scopes.js";
 import type { HttpSettings } from "./settings.js";
@@ -21,7 +23,11 @@ export const SERVER_INFO = { name: SERVER_NAME, version: PACKAGE_VERSION };
 
 // With `listChanged`, a subscriptions/listen stream would stay open until the Lambda timed out.
 const SERVER_OPTIONS = {
-  capabilities: { tools: { listChanged: false } },
+  capabilities: {
+    tools: { listChanged: false },
+    prompts: { listChanged: false },
+    resources: { listChanged: false },
+  },
   instructions: INSTRUCTIONS,
 };
 
@@ -41,8 +47,19 @@ export function mcpServerFactory(edge: Edge): (exchange: SignedInExchange) => Se
       }
       return callToolResult(await callTool(edge, exchange, tool, params.arguments));
     });
+    servePrompts(server);
+    serveNoResources(server);
     return server;
   };
+}
+
+/** Content is read through tools. A client that looks for resources gets none, and no error. */
+function serveNoResources(server: Server): void {
+  server.setRequestHandler("resources/list", () => ({ resources: [] }));
+  server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
+  server.setRequestHandler("resources/read", ({ params }) => {
+    throw new ResourceNotFoundError(params.uri);
+  });
 }
 
 export function callToolResult(execution: Execution): CallToolResult {

@@ -153,3 +153,11 @@ test("each listed tool has its hints, and a flat input whose properties have a t
     "array boolean null number object string".split(" "),
   );
 });
+
+test("the instructions are also a prompt", async () => {
+  const { rpc } = await openEdge();
+  const [{ name }] = (await rpc("prompts/list")).json.result.prompts;
+  const { messages } = (await rpc("prompts/get", { name })).json.result;
+  expect(messages[0].content.text).toBe(INSTRUCTIONS);
+  expect((await rpc("prompts/get", { name: "other" })).json.error.code).toBe(-32602);
+});
