@@ -5,9 +5,9 @@ import { AarStage } from "./stage.js";
 
 type Stages = Record<string, StageSettingsInput>;
 
-function stagesOf(app: App): Stages {
+function stagesOf({ node }: App): Stages {
   // `--context stages=...` arrives as text.
-  const context: unknown = app.node.tryGetContext("stages");
+  const context: unknown = node.tryGetContext("stages");
   const stages: unknown = typeof context === "string" ? JSON.parse(context) : context;
   if (typeof stages === "object" && stages !== null && Object.keys(stages).length > 0) {
     return stages as Stages;
@@ -15,9 +15,9 @@ function stagesOf(app: App): Stages {
   throw new SettingsError('context.stages needs an entry for each stage, such as "acme-prod".');
 }
 
+export const app: App = new App();
+Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
 try {
-  const app = new App();
-  Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
   for (const [name, settings] of Object.entries(stagesOf(app))) new AarStage(app, name, settings);
 } catch (error) {
   if (!(error instanceof SettingsError)) throw error;

@@ -60,7 +60,9 @@ export class Gateway extends Construct {
     const integration = new HttpLambdaIntegration("Integration", target);
     for (const path of paths) {
       const routeKey =
-        path === DEFAULT_ROUTE ? apigw.HttpRouteKey.DEFAULT : apigw.HttpRouteKey.with(path);
+        path === DEFAULT_ROUTE
+          ? apigw.HttpRouteKey.DEFAULT
+          : apigw.HttpRouteKey.with(path, apigw.HttpMethod.ANY);
       new apigw.HttpRoute(this.api, path, { httpApi: this.api, routeKey, integration });
     }
   }
