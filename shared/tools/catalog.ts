@@ -1,8 +1,51 @@
 import type * as z from "zod";
+import { artifactResolve } from "./artifact-resolve.js";
 import { capabilitiesTool } from "./capabilities.js";
+import { operationStatus } from "./operation-status.js";
+import { rlmCancel } from "./rlm-cancel.js";
+import { rlmClaimModelCall } from "./rlm-claim-model-call.js";
+import { rlmClaimNext } from "./rlm-claim-next.js";
+import { rlmCommitModelCall } from "./rlm-commit-model-call.js";
+import { rlmDelete } from "./rlm-delete.js";
+import { rlmList } from "./rlm-list.js";
+import { rlmReconcile } from "./rlm-reconcile.js";
+import { rlmStart } from "./rlm-start.js";
+import { rlmStatus } from "./rlm-status.js";
+import { rlmTrace } from "./rlm-trace.js";
 import type { Tool } from "./tool.js";
+import { workspaceApply } from "./workspace-apply.js";
+import { workspaceDelete } from "./workspace-delete.js";
+import { workspaceHistory } from "./workspace-history.js";
+import { workspaceInspect } from "./workspace-inspect.js";
+import { workspaceList } from "./workspace-list.js";
+import { workspaceOpen } from "./workspace-open.js";
+import { workspaceRestore } from "./workspace-restore.js";
+import { workspaceUpdate } from "./workspace-update.js";
 
-const TOOLS = [capabilitiesTool((): readonly Tool[] => CATALOG)] as const;
+// The first eleven are the core tools, whose order hosts depend on.
+const TOOLS = [
+  capabilitiesTool((): readonly Tool[] => CATALOG),
+  workspaceOpen,
+  workspaceUpdate,
+  workspaceInspect,
+  operationStatus,
+  rlmStart,
+  rlmClaimModelCall,
+  rlmCommitModelCall,
+  rlmStatus,
+  rlmCancel,
+  artifactResolve,
+  workspaceList,
+  workspaceApply,
+  workspaceHistory,
+  workspaceRestore,
+  workspaceDelete,
+  rlmList,
+  rlmClaimNext,
+  rlmReconcile,
+  rlmTrace,
+  rlmDelete,
+] as const;
 
 /** Every tool, in the order of `tools/list`. */
 export const CATALOG: readonly Tool[] = TOOLS;

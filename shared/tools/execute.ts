@@ -1,5 +1,6 @@
 import { failure, indeterminate, invalidArgument, type Failure } from "../domain/failure.js";
 import type { Caller } from "../domain/tenant.js";
+import { isContentDamaged } from "../records/content.js";
 import { beginRequest, Interruption } from "../records/request.js";
 import type { Runtime } from "../records/runtime.js";
 import { storageUnavailable } from "../records/transact.js";
@@ -33,7 +34,11 @@ export async function executeTool(
     },
   );
   try {
-    const decision = await tool.run(request, input);
+    const decision = await tool.run(request, input).catch((error: unknown) => {
+      // Content also goes missing when its owner is deleted mid-read. A second run sees that.
+      if (isContentDamaged(error)) return tool.run(request, input);
+      throw error;
+    });
     const result = decision.ok
       ? { ...decision.value, failure: decision.value.failure ?? null }
       : refusal(tool, input, decision.failure);

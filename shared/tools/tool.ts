@@ -62,3 +62,24 @@ export const KEYED_WRITE_ACCESS: readonly Access[] = [
   "idempotency:get",
   "idempotency:put",
 ];
+
+export const CONTENT_WRITE_ACCESS: readonly Access[] = [
+  ...KEYED_WRITE_ACCESS,
+  "blobs:get",
+  "blobs:put",
+];
+
+/** For tools that also remove single records, or depend on records that they do not write. */
+export const EDIT_ACCESS: readonly Access[] = [
+  ...CONTENT_WRITE_ACCESS,
+  "state:delete",
+  "state:check",
+];
+
+export const DELETE_ACCESS: readonly Access[] = [
+  ...KEYED_WRITE_ACCESS,
+  "state:delete",
+  "state:check",
+  "blobs:get",
+  "blobs:remove",
+];

@@ -1,0 +1,182 @@
+import * as z from "zod";
+import { certaintySchema } from "../failure.js";
+import { jsonObject } from "../fields.js";
+
+export const RLM_VERSION = "aar.public-rlm.v1";
+export const STRATEGY_VERSION = "aar.public-rlm-strategy.v1";
+
+const schema_version = z.literal(RLM_VERSION);
+const maybeText = z.string().nullable();
+const maybeCount = z.int().nullable();
+
+export const coreStrategySchema = z.enum(["single_call", "iterative_refinement"]);
+export const wideStrategySchema = z.enum(["map_reduce", "classify", "explore"]);
+export const strategySchema = z.enum([
+  ...coreStrategySchema.options,
+  ...wideStrategySchema.options,
+]);
+export const outcomeSchema = z.enum(["succeeded", "failed_certain", "outcome_unknown"]);
+export const assuranceSchema = z.enum(["caller_reported", "host_receipt_bound"]);
+
+/** Only a wide job is ever `running`. */
+export const phaseSchema = z.enum([
+  "pending_model_call",
+  "awaiting_caller_result",
+  "cancel_requested",
+  "succeeded",
+  "failed",
+  "indeterminate",
+  "cancelled",
+  "running",
+]);
+
+export const routeFields = {
+  executor_kind: z.string(),
+  requested_model: z.string(),
+  requested_reasoning_effort: maybeText,
+};
+
+// Optional fields below appear only on objects that use them, so older digests stay valid.
+
+export const specSchema = z.object({
+  schema_version,
+  query: z.string(),
+  strategy: strategySchema,
+  ...routeFields,
+  max_model_calls: z.int(),
+  max_output_tokens_per_call: z.int(),
+  max_result_bytes_per_call: z.int(),
+  model_selection_owner: z.literal("caller"),
+  context_id: z.string().optional(),
+  labels: z.array(z.string()).optional(),
+  max_prompt_bytes: z.int().optional(),
+  max_total_tokens: z.int().optional(),
+  on_call_failure: z.string().optional(),
+  reuse_from_job_id: z.string().optional(),
+});
+
+export const callSchema = z.object({
+  schema_version,
+  job_id: z.string(),
+  step_index: z.int(),
+  call_id: z.string(),
+  strategy: strategySchema,
+  strategy_version: z.literal(STRATEGY_VERSION),
+  prompt: z.string(),
+  prompt_digest: z.string(),
+  max_output_tokens: z.int(),
+  max_result_bytes: z.int(),
+  tools_allowed: z.literal(false),
+  model_selection_owner: z.literal("caller"),
+  spec_digest: z.string(),
+});
+
+export const ticketSchema = z.object({
+  schema_version,
+  job_id: z.string(),
+  call_id: z.string(),
+  step_index: z.int(),
+  call_spec_digest: z.string(),
+  job_spec_digest: z.string(),
+  ...routeFields,
+  requested_max_output_tokens: z.int(),
+  claim_idempotency_key: z.string(),
+  ticket_id: z.string(),
+  ticket_digest: z.string(),
+});
+
+export const stepSchema = z.object({
+  schema_version,
+  step_index: z.int(),
+  call_id: z.string(),
+  prompt_digest: z.string(),
+  ticket_digest: z.string(),
+  result_digest: z.string(),
+  result_size_bytes: z.int(),
+  requested_model: z.string(),
+  requested_reasoning_effort: maybeText,
+  effective_model: maybeText,
+  effective_reasoning_effort: maybeText,
+  provenance_assurance: assuranceSchema,
+  input_tokens: maybeCount,
+  output_tokens: maybeCount,
+  reconciled: z.literal(true).optional(),
+});
+
+const resultSchema = z.object({
+  schema_version,
+  job_id: z.string(),
+  strategy: strategySchema,
+  answer: z.string(),
+  steps: z.array(stepSchema),
+  data: jsonObject.optional(),
+  trace_digest: z.string(),
+});
+
+/** The calls of a wide job, counted by state. */
+export const callCountsSchema = z.object({
+  planned: maybeCount,
+  pending: z.int(),
+  claimed: z.int(),
+  succeeded: z.int(),
+  failed: z.int(),
+  indeterminate: z.int(),
+  cancelled: z.int(),
+  reused: z.int(),
+});
+
+export const jobSchema = z.object({
+  schema_version,
+  job_id: z.string(),
+  phase: phaseSchema,
+  certainty: certaintySchema,
+  revision: z.int(),
+  spec: specSchema,
+  calls_committed: z.int(),
+  pending_call: callSchema.nullable(),
+  active_ticket: ticketSchema.nullable(),
+  steps: z.array(stepSchema),
+  result: resultSchema.nullable(),
+  failure_code: maybeText,
+  failure_message: maybeText,
+  held: z.literal(true).optional(),
+  reconciliations: z
+    .array(
+      z.object({
+        step_index: z.int(),
+        call_id: z.string(),
+        outcome: outcomeSchema,
+        time: z.string(),
+      }),
+    )
+    .optional(),
+  calls: callCountsSchema.optional(),
+  tickets_out: z.int().optional(),
+  input_tokens: maybeCount.optional(),
+  output_tokens: maybeCount.optional(),
+  state_digest: z.string(),
+});
+
+export const summarySchema = z.object({
+  job_id: z.string(),
+  phase: phaseSchema,
+  revision: z.int(),
+  strategy: strategySchema,
+  query_preview: z.string(),
+  ...routeFields,
+  calls_committed: z.int(),
+  input_tokens: maybeCount,
+  output_tokens: maybeCount,
+  open_ticket_age_ms: maybeCount,
+  held: z.boolean(),
+  failure_code: maybeText,
+  created_at: z.string(),
+  updated_at: z.string(),
+});
+
+export type SpecView = z.output<typeof specSchema>;
+export type CallView = z.output<typeof callSchema>;
+export type TicketView = z.output<typeof ticketSchema>;
+export type StepView = z.output<typeof stepSchema>;
+export type JobView = z.output<typeof jobSchema>;
+export type JobSummary = z.output<typeof summarySchema>;

@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { isoTime } from "../time.js";
+import { routeView } from "./issued.js";
+import { isClaimed, reportOf, usageOfCall, type Call, type Job, type Report } from "./job.js";
+import { assuranceSchema, outcomeSchema, routeFields } from "./schemas.js";
+import { stateOf } from "./tally.js";
+import { assuranceOf, failureFields } from "./view.js";
+
+const maybeText = z.string().nullable();
+const maybeCount = z.int().nullable();
+
+export const traceEntrySchema = z.object({
+  job_id: z.string(),
+  call_id: z.string(),
+  /** The step of a core job, or the call's number in a wide one. */
+  index: z.int(),
+  state: z.enum(["pending", "claimed", "succeeded", "failed", "indeterminate", "cancelled"]),
+  purpose: maybeText,
+  depth: z.int(),
+  reused_from_job_id: maybeText,
+  ...routeFields,
+  prompt: maybeText,
+  prompt_digest: z.string(),
+  prompt_size_bytes: z.int(),
+  ticket_digest: maybeText,
+  offered_at: z.string(),
+  claimed_at: maybeText,
+  committed_at: maybeText,
+  committed_outcome: outcomeSchema.nullable(),
+  reconciled_at: maybeText,
+  reconciled_outcome: outcomeSchema.nullable(),
+  output: maybeText,
+  result_digest: maybeText,
+  result_size_bytes: maybeCount,
+  effective_model: maybeText,
+  effective_reasoning_effort: maybeText,
+  provenance_assurance: assuranceSchema.nullable(),
+  host_receipt_id: maybeText,
+  host_receipt_digest: maybeText,
+  input_tokens: maybeCount,
+  output_tokens: maybeCount,
+  failure_code: maybeText,
+  failure_message: maybeText,
+});
+
+export type TraceEntry = z.output<typeof traceEntrySchema>;
+
+export function traceEntry(
+  job: Job,
+  call: Call,
+  texts: Pick<TraceEntry, "prompt" | "output">,
+): TraceEntry {
+  const claimed = isClaimed(call) ? call : undefined;
+  const report = reportOf(call);
+  const usage = usageOfCall(call);
+  const isStep = call.stepIndex < job.steps.length;
+  const ownFailure = isStep ? undefined : failureFields(job);
+  return {
+    job_id: job.id,
+    call_id: call.callId,
+    index: job.membership?.planned ? job.membership.number : call.stepIndex,
+    state: isStep ? "succeeded" : stateOf(job),
+    purpose: job.membership?.planned?.purpose ?? null,
+    depth: job.membership?.planned?.depth ?? 0,
+    reused_from_job_id: job.reusedFrom ?? null,
+    ...routeView(job.spec.route),
+    ...texts,
+    prompt_digest: call.prompt.digest,
+    prompt_size_bytes: call.prompt.sizeBytes,
+    ticket_digest: claimed?.ticket.digest ?? null,
+    offered_at: isoTime(call.offeredAt),
+    claimed_at: claimed ? isoTime(claimed.ticket.claimedAt) : null,
+    committed_at: timeOf(claimed?.commit),
+    committed_outcome: claimed?.commit?.outcome ?? null,
+    reconciled_at: timeOf(claimed?.reconciliation),
+    reconciled_outcome: claimed?.reconciliation?.outcome ?? null,
+    result_digest: report?.output?.digest ?? null,
+    result_size_bytes: report?.output?.sizeBytes ?? null,
+    effective_model: report?.model ?? null,
+    effective_reasoning_effort: report?.effort ?? null,
+    provenance_assurance: report ? assuranceOf(report) : null,
+    host_receipt_id: report?.receipt?.id ?? null,
+    host_receipt_digest: report?.receipt?.digest ?? null,
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    failure_code: report?.failureCode ?? ownFailure?.failure_code ?? null,
+    failure_message: report?.failureMessage ?? ownFailure?.failure_message ?? null,
+  };
+}
+
+function timeOf(report: Report | undefined): string | null {
+  return report ? isoTime(report.at) : null;
+}

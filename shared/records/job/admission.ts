@@ -1,0 +1,22 @@
+import { overLimit, type Failure } from "../../domain/failure.js";
+import type { Change } from "../change.js";
+import { readShards } from "../ranges.js";
+import { readRecord } from "../record.js";
+import { jobRosterKey, jobShards } from "./layout.js";
+
+/** Takes a place under `rlm_jobs_per_tenant`. Without that limit it costs nothing. */
+export async function admitJob(change: Change): Promise<Failure | undefined> {
+  const { request } = change;
+  const limit = request.limits.rlm_jobs_per_tenant;
+  if (limit === null) return undefined;
+  const roster = await readRecord(request, jobRosterKey(request.tenant));
+  if ((await readShards(request, jobShards(request.tenant), { limit })).length >= limit) {
+    return overLimit(
+      "rlm_jobs_per_tenant",
+      limit,
+      "There is no room for another job. Delete finished ones with aar_rlm_delete.",
+    );
+  }
+  change.save(jobRosterKey(request.tenant), null, roster);
+  return undefined;
+}

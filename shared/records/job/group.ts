@@ -1,0 +1,75 @@
+import { accept } from "../../domain/decision.js";
+import { cancelJob } from "../../domain/job/cancel.js";
+import type { Membership } from "../../domain/job/job.js";
+import { hasSpent, sumTallies, type Tally } from "../../domain/job/tally.js";
+import type { Change } from "../change.js";
+import { readShards } from "../ranges.js";
+import { readRecord, readRecords, times } from "../record.js";
+import type { TenantRequest } from "../request.js";
+import { transact } from "../transact.js";
+import { gateKey, GATES, jobKey, phaseShards, tallyKey, type Closure } from "./layout.js";
+import { saveJob } from "./save.js";
+
+/** A member takes three or four writes, which leaves room for every tally and gate. */
+export const MEMBERS_PER_COMMIT = 16;
+
+export async function readTally(request: TenantRequest, groupId: string): Promise<Tally> {
+  const shares = await readRecords(
+    request,
+    times(GATES, (gate) => tallyKey(request.tenant, groupId, gate)),
+  );
+  return sumTallies(shares.map((share) => share?.counters ?? {}));
+}
+
+/** Says why a member may get no further call. If it may, `passGate` keeps that true. */
+export async function whyClosed(
+  request: TenantRequest,
+  { groupId, number, maxTotalTokens, closesAt = Infinity }: Membership,
+): Promise<Closure | undefined> {
+  const [gate, tally] = await Promise.all([
+    readRecord(request, gateKey(request.tenant, groupId, number)),
+    maxTotalTokens === undefined ? undefined : readTally(request, groupId),
+  ]);
+  if (gate) return gate.value;
+  if (request.world.now() >= closesAt) return { reason: "deadline" };
+  return tally && hasSpent(tally, maxTotalTokens) ? { reason: "tokens" } : undefined;
+}
+
+/** Makes the change fail if the group has been closed since `whyClosed` looked. */
+export function passGate(change: Change, { groupId, number }: Membership): void {
+  change.check(gateKey(change.request.tenant, groupId, number), undefined);
+}
+
+/** After this commit the tally's count of tickets out can only fall. */
+export function closeGates(change: Change, groupId: string, closure: Closure): void {
+  for (let gate = 0; gate < GATES; gate++)
+    change.mark(gateKey(change.request.tenant, groupId, gate), closure);
+}
+
+/** Cancels some unclaimed members of a group that takes no more claims. It is true if none were left. */
+export async function withdrawPending(request: TenantRequest, groupId: string): Promise<boolean> {
+  const { tenant } = request;
+  const pointers = await readShards(request, phaseShards(tenant, "pending_model_call", groupId), {
+    limit: MEMBERS_PER_COMMIT,
+  });
+  if (pointers.length === 0) return true;
+  await withdraw(
+    request,
+    pointers.map(({ value }) => value),
+  );
+  return false;
+}
+
+export async function withdraw(request: TenantRequest, ids: readonly string[]): Promise<void> {
+  await transact(request, {
+    reads: ids.map((id) => jobKey(request.tenant, id)),
+    decide(members, change) {
+      for (const member of members) {
+        if (member?.value.progress.phase !== "pending_model_call") continue;
+        const cancelled = cancelJob(member.value, member.value.revision);
+        if (cancelled.ok) saveJob(change, cancelled.value, member);
+      }
+      return accept(undefined);
+    },
+  });
+}

@@ -1,0 +1,19 @@
+import type { Job } from "../../domain/job/job.js";
+import type { Change } from "../change.js";
+import { owe, type WorkOf } from "../due-work.js";
+import type { Stored } from "../record.js";
+import { jobTombstoneKey, phaseKey } from "./layout.js";
+
+/** Makes a job that has no open call invisible. What it held is purged afterwards. */
+export function removeJob(change: Change, stored: Stored<Job>): WorkOf<"purge-job"> {
+  const { id, progress } = stored.value;
+  change.remove(stored.key, stored);
+  change.unmark(phaseKey(change.request.tenant, progress.phase, id));
+  return bury(change, id);
+}
+
+/** Hides the members of a job or a batch at once, and leaves their purge owing. */
+export function bury(change: Change, id: string): WorkOf<"purge-job"> {
+  change.mark(jobTombstoneKey(change.request.tenant, id), null);
+  return owe(change, { kind: "purge-job", id });
+}

@@ -1,0 +1,41 @@
+import { accept, type Decision } from "../../domain/decision.js";
+import { cancelJob } from "../../domain/job/cancel.js";
+import { commitCall, reconcileCall, type Commit } from "../../domain/job/commit.js";
+import type { Job } from "../../domain/job/job.js";
+import type { Change } from "../change.js";
+import type { TenantRequest } from "../request.js";
+import { runJobCommand, type JobAnswer } from "./command.js";
+import { passGate, whyClosed } from "./group.js";
+
+export interface ReportRequest {
+  readonly name: "commit" | "reconcile";
+  readonly jobId: string;
+  readonly idempotencyKey: string;
+  readonly requestHash: string;
+  readonly commit: Commit;
+}
+
+/** Records what a host says about a ticket. */
+export function recordReport(
+  request: TenantRequest,
+  { commit, ...command }: ReportRequest,
+): Promise<Decision<JobAnswer>> {
+  const rule = command.name === "commit" ? commitCall : reconcileCall;
+  return runJobCommand(request, {
+    ...command,
+    async decide(job, change, texts) {
+      const decision = rule(job, commit, await texts.read(job.query));
+      return decision.ok ? withinGroup(change, decision.value) : decision;
+    },
+  });
+}
+
+/** A group that has stopped still takes the outcome, but offers no call after it. */
+async function withinGroup(change: Change, job: Job): Promise<Decision<Job>> {
+  const { membership, progress } = job;
+  if (membership === undefined || progress.phase !== "pending_model_call") return accept(job);
+  if (await whyClosed(change.request, membership))
+    return cancelJob({ ...job, revision: job.revision - 1 }, job.revision - 1);
+  passGate(change, membership);
+  return accept(job);
+}

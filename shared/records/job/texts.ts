@@ -1,0 +1,77 @@
+import { answerOf, isClaimed, type Call, type Job, type Report } from "../../domain/job/job.js";
+import type { JobView } from "../../domain/job/schemas.js";
+import type { Text } from "../../domain/job/text.js";
+import { jobView } from "../../domain/job/view.js";
+import type { Change } from "../change.js";
+import { readJsonContent } from "../content.js";
+import type { TenantRequest } from "../request.js";
+import { jobOwner } from "./layout.js";
+
+const MAX_INLINE_BYTES = 2048;
+
+/** Moves long content to a blob. It is stored JSON-quoted, so the blob's digest is the text's. */
+export function spillText(
+  change: Change,
+  owner: string,
+  text: Text,
+  maxInlineBytes = MAX_INLINE_BYTES,
+): Text {
+  if (text.content === undefined || text.sizeBytes <= maxInlineBytes) return text;
+  change.putContent(owner, JSON.stringify(text.content));
+  return { digest: text.digest, sizeBytes: text.sizeBytes };
+}
+
+/** The same job, with each of its texts passed through a function. */
+export function mapTexts(job: Job, map: (text: Text) => Text): Job {
+  const inReport = (report: Report | undefined): Report | undefined =>
+    report?.output && !report.outputDropped ? { ...report, output: map(report.output) } : report;
+  const inCall = <C extends Call>(call: C): C => ({
+    ...call,
+    prompt: map(call.prompt),
+    ...(isClaimed(call) && {
+      commit: inReport(call.commit),
+      reconciliation: inReport(call.reconciliation),
+    }),
+  });
+  const { progress } = job;
+  return {
+    ...job,
+    query: map(job.query),
+    steps: job.steps.map(inCall),
+    progress: progress.call
+      ? ({ ...progress, call: inCall(progress.call) } as Job["progress"])
+      : progress,
+  };
+}
+
+/** Reads the texts of one job or group, each at most once. */
+export class TextReader {
+  private readonly contents = new Map<string, Promise<string>>();
+  private readonly owner: string;
+
+  constructor(
+    private readonly request: TenantRequest,
+    jobId: string,
+  ) {
+    this.owner = jobOwner(jobId);
+  }
+
+  async read({ digest, content }: Text): Promise<string> {
+    if (content !== undefined) return content;
+    const reading =
+      this.contents.get(digest) ?? readJsonContent<string>(this.request, this.owner, digest);
+    this.contents.set(digest, reading);
+    return reading;
+  }
+
+  async view(job: Job): Promise<JobView> {
+    const { progress } = job;
+    const output = answerOf(job);
+    const [query, pendingPrompt, answer] = await Promise.all([
+      this.read(job.query),
+      progress.phase === "pending_model_call" ? this.read(progress.call.prompt) : "",
+      output ? this.read(output) : "",
+    ]);
+    return jobView(job, { query, pendingPrompt, answer });
+  }
+}

@@ -1,0 +1,95 @@
+import { accept, refuse, type Decision } from "../../domain/decision.js";
+import type { Failure } from "../../domain/failure.js";
+import type { JsonValue } from "../../domain/json-value.js";
+import { applyEdits, whyMalformed, type Edit } from "../../domain/workspace/edits.js";
+import { hasPassed, isAt, stale, type Expectation } from "../../domain/workspace/workspace.js";
+import { keyIn } from "../record.js";
+import type { TenantRequest } from "../request.js";
+import { valuesOf } from "./layout.js";
+import { revisionsOfKey, writeRevision } from "./log.js";
+import { runOperation, type Attempt, type KeyedOperation } from "./operations.js";
+import { readSnapshot } from "./values.js";
+
+export interface EditRequest {
+  readonly kind: "update" | "apply";
+  readonly name: string;
+  readonly expected: Expectation;
+  readonly conflictScope: "workspace" | "keys";
+  readonly edits: readonly Edit[];
+  readonly idempotencyKey: string;
+  readonly requestHash: string;
+}
+
+/** Makes one revision of some edits, all or none. */
+export async function editWorkspace(
+  request: TenantRequest,
+  edit: EditRequest,
+): Promise<Decision<KeyedOperation>> {
+  const { kind, name, expected, edits } = edit;
+  const malformed = whyMalformed(edits);
+  if (malformed) return refuse(malformed);
+  const range = valuesOf(request.tenant, name, expected.generation);
+
+  return runOperation(request, {
+    name,
+    idempotencyKey: edit.idempotencyKey,
+    requestHash: edit.requestHash,
+    reads: edits.map(({ key }) => keyIn(range, key)),
+    needsRoom: edits.some(({ action }) => action !== "delete"),
+    async perform(attempt) {
+      const { id, change, head, records } = attempt;
+      const conflict = await whyStale(request, attempt, edit);
+      if (conflict) return refuse(conflict);
+
+      const needsBase = edits.some(({ action }, index) => action === "delete" || !records[index]);
+      const base = await readSnapshot(
+        request,
+        head.value,
+        needsBase ? head.value.base?.digest : undefined,
+      );
+      const current = new Map<string, JsonValue>();
+      edits.forEach(({ key }, index) => {
+        const record = records[index];
+        const value = record ? record.value.value : base.get(key);
+        if (value !== undefined) current.set(key, value);
+      });
+
+      const revision = applyEdits(head.value, current, edits, request.limits, change.now);
+      if (!revision.ok) {
+        // The failure is recorded for good, so it must not rest on a torn read.
+        change.check(head.key, head);
+        edits.forEach(({ key }, index) => change.check(keyIn(range, key), records[index]));
+        return revision;
+      }
+      revision.value.changes.forEach(({ key, after }, index) => {
+        const record = { revision: revision.value.workspace.revision, value: after };
+        if (after === undefined && !base.has(key)) change.remove(keyIn(range, key), records[index]);
+        else change.save(keyIn(range, key), record, records[index]);
+      });
+      return accept(writeRevision(change, head, revision.value, id, { kind }));
+    },
+  });
+}
+
+/** A stale handle stays stale, so this refusal needs no condition. */
+async function whyStale(
+  request: TenantRequest,
+  { head, records }: Attempt,
+  { expected, conflictScope, edits }: EditRequest,
+): Promise<Failure | undefined> {
+  const workspace = head.value;
+  if (isAt(workspace, expected)) return undefined;
+  if (conflictScope === "workspace" || !hasPassed(workspace, expected))
+    return stale(workspace, expected);
+  const since = { after: expected.revision, through: workspace.revision, limit: 1 };
+  const changed = await Promise.all(
+    edits.map(async ({ key }, index) => {
+      const record = records[index];
+      if (record) return record.value.revision > expected.revision;
+      if (workspace.lastDeleteRevision <= expected.revision) return false;
+      return (await revisionsOfKey(request, workspace, key, since)).length > 0;
+    }),
+  );
+  const first = edits[changed.indexOf(true)];
+  return first && stale(workspace, expected, first.key);
+}

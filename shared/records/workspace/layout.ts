@@ -1,0 +1,117 @@
+import { shortDigestOf } from "../../domain/digest.js";
+import type { Failure } from "../../domain/failure.js";
+import type { JsonValue } from "../../domain/json-value.js";
+import type { Action } from "../../domain/workspace/edits.js";
+import type { Cause } from "../../domain/workspace/operation.js";
+import type { Workspace } from "../../domain/workspace/workspace.js";
+import type { ContentRef } from "../content.js";
+import {
+  keyIn,
+  narrowed,
+  shardOf,
+  sortable,
+  times,
+  type RecordKey,
+  type RecordRange,
+} from "../record.js";
+import { partition } from "../tenant-layout.js";
+
+export type Lifetime = Pick<Workspace, "name" | "lifetime">;
+
+/** Without a value it hides a key of the generation's base snapshot. */
+export interface ValueRecord {
+  readonly revision: number;
+  readonly value?: JsonValue;
+}
+
+export interface LogEntry {
+  readonly generation: number;
+  readonly revision: number;
+  readonly operationId: string;
+  readonly cause: Cause;
+  readonly receipt: ContentRef;
+  readonly keys: readonly {
+    readonly action: Action;
+    readonly key: string;
+    readonly existed: boolean;
+  }[];
+  /** Each key's value before and after. Large ones are left to the receipt, which has them too. */
+  readonly values?: readonly (readonly [JsonValue, JsonValue])[];
+}
+
+/** All values at one revision, as a blob of entries. */
+export interface Checkpoint {
+  readonly generation: number;
+  readonly revision: number;
+  readonly digest: string;
+}
+
+const HEAD_SHARDS = 4;
+
+function headShard(tenant: string, shard: number): RecordRange<Workspace> {
+  return partition(tenant, `workspaces/${shard}`);
+}
+
+export function headShards(tenant: string): RecordRange<Workspace>[] {
+  return times(HEAD_SHARDS, (shard) => headShard(tenant, shard));
+}
+
+export function headKey(tenant: string, name: string): RecordKey<Workspace> {
+  return keyIn(headShard(tenant, shardOf(name, HEAD_SHARDS)), name);
+}
+
+export function workspaceCountKey(tenant: string): RecordKey<number> {
+  return keyIn(partition(tenant, "meta"), "workspace-count");
+}
+
+/** By name: the last generation of a deleted workspace. */
+export function workspaceTombstones(tenant: string): RecordRange<{ readonly generation: number }> {
+  return partition(tenant, "meta", "deleted-workspace/");
+}
+
+/** By name: the workspaces whose names differ from this one in letter case at most. */
+export function namesakes(tenant: string, name: string): RecordRange<string> {
+  return partition(tenant, "meta", `namesake/${shortDigestOf(name.toUpperCase().toLowerCase())}/`);
+}
+
+/** Everything that the lifetimes of one name hold, but for their heads. */
+export function contentsOf<T>(tenant: string, name: string, prefix = ""): RecordRange<T> {
+  return partition(tenant, `workspace/${shortDigestOf(name)}`, prefix);
+}
+
+/** By key. An update's arguments alone locate its value, so one round trip reads all it needs. */
+export function valuesOf(
+  tenant: string,
+  name: string,
+  generation: number,
+): RecordRange<ValueRecord> {
+  return contentsOf(tenant, name, `value/${sortable(generation)}/`);
+}
+
+export function historyOf<T>(tenant: string, { name, lifetime }: Lifetime): RecordRange<T> {
+  return contentsOf(tenant, name, `life/${sortable(lifetime)}/`);
+}
+
+/** By sortable revision. */
+export function logOf(tenant: string, life: Lifetime): RecordRange<LogEntry> {
+  return narrowed(historyOf(tenant, life), "log/");
+}
+
+/** By sortable revision. */
+export function checkpointsOf(tenant: string, life: Lifetime): RecordRange<Checkpoint> {
+  return narrowed(historyOf(tenant, life), "checkpoint/");
+}
+
+/** By sortable revision: one record for each revision, up to the last checkpoint, that changed the key. */
+export function touchesOf(tenant: string, life: Lifetime, key: string): RecordRange<number> {
+  return narrowed(historyOf(tenant, life), `touch/${shortDigestOf(key)}/`);
+}
+
+/** By operation id. */
+export function failedOperationsOf(tenant: string, life: Lifetime): RecordRange<Failure> {
+  return narrowed(historyOf(tenant, life), "failed/");
+}
+
+export function workspaceOwner({ name, lifetime }: Lifetime): string {
+  return `workspace-${shortDigestOf(name)}-${lifetime}`;
+}

@@ -1,0 +1,139 @@
+import type { KeyChange, Revision } from "../../domain/workspace/edits.js";
+import {
+  receiptContent,
+  receiptReference,
+  resultOf,
+  succeededOperation,
+  type Cause,
+  type Operation,
+  type OperationResult,
+} from "../../domain/workspace/operation.js";
+import type { Workspace } from "../../domain/workspace/workspace.js";
+import type { Change } from "../change.js";
+import { contentDamaged, readJsonContent } from "../content.js";
+import { owe } from "../due-work.js";
+import { readRange, walkRange } from "../ranges.js";
+import { keyIn, sortable, type Stored } from "../record.js";
+import type { TenantRequest } from "../request.js";
+import {
+  checkpointsOf,
+  headKey,
+  logOf,
+  touchesOf,
+  workspaceOwner,
+  type Checkpoint,
+  type Lifetime,
+  type LogEntry,
+} from "./layout.js";
+
+export const REVISIONS_PER_CHECKPOINT = 128;
+const MAX_INLINE_RECEIPT_BYTES = 4096;
+
+/** Moves the head, and writes the revision's log entry and receipt. The values are the caller's. */
+export function writeRevision(
+  change: Change,
+  head: Stored<Workspace>,
+  { workspace, changes }: Revision,
+  operationId: string,
+  cause: Cause,
+): Operation {
+  const { tenant } = change.request;
+  const { name, generation, revision } = workspace;
+  const result = resultOf(name, workspace, cause, changes);
+  const receipt = change.putContent(workspaceOwner(workspace), receiptContent(operationId, result));
+  change.save(headKey(tenant, name), workspace, head);
+  change.save(keyIn(logOf(tenant, workspace), sortable(revision)), {
+    generation,
+    revision,
+    operationId,
+    cause,
+    receipt,
+    keys: changes.map(({ action, key, before }) => ({
+      action,
+      key,
+      existed: before !== undefined,
+    })),
+    values:
+      receipt.sizeBytes > MAX_INLINE_RECEIPT_BYTES
+        ? undefined
+        : changes.map(({ before = null, after = null }) => [before, after] as const),
+  });
+  if (revision % REVISIONS_PER_CHECKPOINT === 0) owe(change, { kind: "checkpoint", name });
+  return succeededOperation(operationId, result, [receiptReference(operationId, receipt)]);
+}
+
+export async function changesOf(
+  request: TenantRequest,
+  life: Lifetime,
+  entry: LogEntry,
+): Promise<KeyChange[]> {
+  let { values } = entry;
+  if (values === undefined) {
+    const { result } = await readJsonContent<{ result: OperationResult }>(
+      request,
+      workspaceOwner(life),
+      entry.receipt.digest,
+    );
+    values = (result.changes ?? [result]).map(({ previous = null, value = null }) => [
+      previous,
+      value,
+    ]);
+  }
+  return entry.keys.map(({ action, key, existed }, index) => ({
+    action,
+    key,
+    before: existed ? values[index]?.[0] : undefined,
+    after: action === "delete" ? undefined : values[index]?.[1],
+  }));
+}
+
+/** The entries after one revision, up to and including another, oldest first. */
+export async function readLog(
+  request: TenantRequest,
+  life: Lifetime,
+  after: number,
+  through: number,
+): Promise<LogEntry[]> {
+  const travel = { after: sortable(after), limit: through - after };
+  const entries = (await readRange(request, logOf(request.tenant, life), travel)).map(
+    ({ value }) => value,
+  );
+  if (entries.length < travel.limit || (entries.at(-1)?.revision ?? through) !== through)
+    throw contentDamaged();
+  return entries;
+}
+
+export async function latestCheckpoint(
+  request: TenantRequest,
+  life: Lifetime,
+  atMost: number,
+): Promise<Checkpoint | undefined> {
+  const travel = { after: sortable(atMost + 1), descending: true, limit: 1 };
+  const [checkpoint] = await readRange(request, checkpointsOf(request.tenant, life), travel);
+  return checkpoint?.value;
+}
+
+/** Up to `limit` revisions in (after, through] that changed a key, newest first. */
+export async function revisionsOfKey(
+  request: TenantRequest,
+  life: Lifetime,
+  key: string,
+  { after, through, limit }: { after: number; through: number; limit: number },
+): Promise<number[]> {
+  const { tenant } = request;
+  const checkpoint = await latestCheckpoint(request, life, Number.MAX_SAFE_INTEGER - 1);
+  const indexed = Math.max(after, Math.min(through, checkpoint?.revision ?? 0));
+  const revisions: number[] = [];
+  const tail = { after: sortable(through + 1), descending: true, limit: through - indexed };
+  for await (const { value: entry } of walkRange(request, logOf(tenant, life), tail)) {
+    if (entry.keys.some((touched) => touched.key === key)) revisions.push(entry.revision);
+    if (revisions.length === limit) return revisions;
+  }
+  if (indexed === after) return revisions;
+  const older = { after: sortable(indexed + 1), descending: true, limit: limit - revisions.length };
+  const touches = await readRange(request, touchesOf(tenant, life, key), older);
+  return [
+    ...revisions,
+    ...touches.map(({ value }) => value).filter((revision) => revision > after),
+  ];
+}

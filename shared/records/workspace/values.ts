@@ -1,0 +1,119 @@
+import type { JsonValue } from "../../domain/json-value.js";
+import { replay, type Values } from "../../domain/workspace/edits.js";
+import type { Expectation, Workspace } from "../../domain/workspace/workspace.js";
+import type { Change } from "../change.js";
+import { readJsonContent } from "../content.js";
+import { readRange } from "../ranges.js";
+import { keyIn, narrowed, readRecord, readRecords } from "../record.js";
+import type { TenantRequest } from "../request.js";
+import { headKey, valuesOf, workspaceOwner, type Lifetime, type LogEntry } from "./layout.js";
+import { changesOf, latestCheckpoint, readLog } from "./log.js";
+
+export interface State extends Expectation {
+  readonly values: Map<string, JsonValue>;
+}
+
+export interface Selection {
+  readonly keys?: readonly string[];
+  readonly prefix?: string;
+}
+
+const RECEIPTS_AT_ONCE = 16;
+
+export function putSnapshot(change: Change, life: Lifetime, values: Values): string {
+  return change.putContent(workspaceOwner(life), JSON.stringify([...values])).digest;
+}
+
+export async function readSnapshot(
+  request: TenantRequest,
+  life: Lifetime,
+  digest: string | undefined,
+): Promise<Map<string, JsonValue>> {
+  if (digest === undefined) return new Map();
+  return new Map(
+    await readJsonContent<[string, JsonValue][]>(request, workspaceOwner(life), digest),
+  );
+}
+
+/** The values of a revision, from the checkpoint before it and the log. */
+export async function stateAt(
+  request: TenantRequest,
+  life: Lifetime,
+  revision: number,
+): Promise<State> {
+  const checkpoint = await latestCheckpoint(request, life, revision);
+  const [values, entries] = await Promise.all([
+    readSnapshot(request, life, checkpoint?.digest),
+    readLog(request, life, checkpoint?.revision ?? 0, revision),
+  ]);
+  await replayLog(request, life, values, entries);
+  return {
+    generation: entries.at(-1)?.generation ?? checkpoint?.generation ?? life.lifetime,
+    revision,
+    values,
+  };
+}
+
+/**
+ * The values of exactly one revision, no older than `head`. It holds at least the selected keys.
+ * There is none if the workspace has been deleted meanwhile.
+ */
+export async function currentState(
+  request: TenantRequest,
+  head: Workspace,
+  selection: Selection = {},
+): Promise<State | undefined> {
+  const values = await readOverlaid(request, head, selection);
+  const now = (await readRecord(request, headKey(request.tenant, head.name)))?.value;
+  if (now?.lifetime !== head.lifetime) return undefined;
+  // A restore lets the sweeper remove the items that were just being read.
+  if (now.generation !== head.generation) return stateAt(request, now, now.revision);
+  // Each item is from some revision between the two heads, and the log has all that differs.
+  await replayLog(request, head, values, await readLog(request, head, head.revision, now.revision));
+  return { generation: now.generation, revision: now.revision, values };
+}
+
+async function readOverlaid(
+  request: TenantRequest,
+  head: Workspace,
+  { keys, prefix = "" }: Selection,
+): Promise<Map<string, JsonValue>> {
+  const range = valuesOf(request.tenant, head.name, head.generation);
+  const [values, records] = await Promise.all([
+    readSnapshot(request, head, head.base?.digest),
+    keys
+      ? readRecords(
+          request,
+          keys.map((key) => keyIn(range, key)),
+        )
+      : readRange(request, narrowed(range, prefix)),
+  ]);
+  for (const record of records) {
+    if (record === undefined) continue;
+    const key = record.key.sk.slice(range.prefix.length);
+    if (record.value.value === undefined) values.delete(key);
+    else values.set(key, record.value.value);
+  }
+  return values;
+}
+
+async function replayLog(
+  request: TenantRequest,
+  life: Lifetime,
+  values: Map<string, JsonValue>,
+  entries: readonly LogEntry[],
+): Promise<void> {
+  // Only a key's last change matters, which spares reading the receipts of the others.
+  const lastEntryOfKey = new Map(
+    entries.flatMap((entry) => entry.keys.map(({ key }) => [key, entry] as const)),
+  );
+  const needed = [...new Set(lastEntryOfKey.values())].sort((a, b) => a.revision - b.revision);
+  for (let start = 0; start < needed.length; start += RECEIPTS_AT_ONCE) {
+    const group = needed.slice(start, start + RECEIPTS_AT_ONCE);
+    for (const changes of await Promise.all(
+      group.map((entry) => changesOf(request, life, entry)),
+    )) {
+      replay(values, changes);
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import type { WorkOf } from "../records/due-work.js";
+import { withdrawPending } from "../records/job/group.js";
+import { isGroupId, jobPartitions } from "../records/job/layout.js";
+import type { TenantRequest } from "../records/request.js";
+import { hasTimeForStep, type Progress } from "./progress.js";
+import { purgeOwner } from "./purge.js";
+
+/** Purges the content of a deleted job or batch, and the members of a group. */
+export async function purgeJob(
+  request: TenantRequest,
+  { id }: WorkOf<"purge-job">,
+  deletedAt: number,
+): Promise<Progress> {
+  if (!isGroupId(id)) return purgeOwner(request, deletedAt, id, []);
+  // The pointers to open calls lie outside the group's partitions, so they go first.
+  while (!(await withdrawPending(request, id))) if (!hasTimeForStep(request)) return "more";
+  return purgeOwner(request, deletedAt, id, jobPartitions(request.tenant, id));
+}

@@ -1,0 +1,65 @@
+import { DUE_WORK, tenantOfDueWork, type DueWork } from "../records/due-work.js";
+import { walkRange } from "../records/ranges.js";
+import { readRecords, type Stored } from "../records/record.js";
+import { beginRequest, WRITE_WINDOW_MS, type TenantRequest } from "../records/request.js";
+import type { Runtime } from "../records/runtime.js";
+import { gateKeys, whyBlocked } from "../records/tenant-gate.js";
+import { checkpointWorkspace } from "./checkpoint.js";
+import type { Progress } from "./progress.js";
+import { purgeJob } from "./purge-job.js";
+import { purgeGeneration, purgeWorkspace } from "./purge-workspace.js";
+import { settle } from "./settle.js";
+
+export interface Sweep {
+  /** How many pieces of work came to an end, or as far as they can go for now. */
+  finished: number;
+  readonly errors: unknown[];
+}
+
+/** Does the work that is due, for every tenant, within two write windows. */
+export async function sweep(runtime: Runtime): Promise<Sweep> {
+  const lastStart = runtime.world.now() + WRITE_WINDOW_MS;
+  const outcome: Sweep = { finished: 0, errors: [] };
+  const sweepShard = async (shard: (typeof DUE_WORK)[number]): Promise<void> => {
+    for await (const due of walkRange(runtime, shard)) {
+      const now = runtime.world.now();
+      if (now > lastStart) return;
+      if ((due.value.notBefore ?? 0) > now) continue;
+      try {
+        if (await takePass(runtime, due)) outcome.finished++;
+      } catch (error) {
+        outcome.errors.push(error);
+      }
+    }
+  };
+  await Promise.all(
+    DUE_WORK.map((shard) =>
+      sweepShard(shard).catch((error: unknown) => outcome.errors.push(error)),
+    ),
+  );
+  return outcome;
+}
+
+async function takePass(runtime: Runtime, due: Stored<DueWork>): Promise<boolean> {
+  const request = beginRequest(runtime, { tenant: tenantOfDueWork(due.key), subject: "sweeper" });
+  if (whyBlocked(await readRecords(request, gateKeys(request)))) return false;
+  const progress = await perform(request, due);
+  await settle(request, due, progress);
+  return progress !== "more";
+}
+
+function perform(
+  request: TenantRequest,
+  { value: { work }, createdAt }: Stored<DueWork>,
+): Promise<Progress> {
+  switch (work.kind) {
+    case "checkpoint":
+      return checkpointWorkspace(request, work.name);
+    case "purge-generation":
+      return purgeGeneration(request, work);
+    case "purge-workspace":
+      return purgeWorkspace(request, work, createdAt);
+    case "purge-job":
+      return purgeJob(request, work, createdAt);
+  }
+}

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { accept, refuse } from "../domain/decision.js";
+import { shortDigestOf } from "../domain/digest.js";
+import { whyNotDeletable } from "../domain/job/delete.js";
+import { jobNotFound } from "../domain/job/refusals.js";
+import { jobReads, visibleJob } from "../records/job/read.js";
+import { removeJob } from "../records/job/remove.js";
+import { transactOnce } from "../records/transact-once.js";
+import { purgeJob } from "../sweep/purge-job.js";
+import { startOn } from "../sweep/settle.js";
+import { commandArguments, versioned, versionedResultSchema } from "./job-forms.js";
+import { replayedSchema } from "./keyed-forms.js";
+import { defineTool, DELETE_ACCESS } from "./tool.js";
+
+export const rlmDelete = defineTool({
+  name: "aar_rlm_delete",
+  title: "Delete a finished job",
+  description:
+    "Deletes a finished job with its prompts and outputs. This cannot be undone, so do it only when the user asks. The key that started the job can never start one again.",
+  scopes: ["aar:rlm"],
+  effect: "destructive",
+  access: DELETE_ACCESS,
+  input: z.strictObject(commandArguments),
+  output: versionedResultSchema.extend({
+    job_id: z.string().nullable(),
+    deleted: z.boolean().nullable(),
+    replayed: replayedSchema,
+  }),
+  refusal: versioned,
+  async run(request, { job_id: jobId, expected_revision, idempotency_key }) {
+    const once = await transactOnce(request, {
+      keyHash: shortDigestOf(["delete", jobId, idempotency_key]),
+      requestHash: request.requestHash(),
+      conflictCode: "RLM_BINDING_CONFLICT",
+      reads: jobReads(request.tenant, jobId),
+      decide(found, change) {
+        const stored = visibleJob(found);
+        if (stored === undefined) return refuse(jobNotFound());
+        const refusal = whyNotDeletable(stored.value, expected_revision);
+        if (refusal) return refuse(refusal);
+        removeJob(change, stored);
+        return accept({ ids: { jobId }, result: null });
+      },
+      replay: () => Promise.resolve(null),
+    });
+    if (!once.ok) return once;
+    await startOn(request, { kind: "purge-job", id: jobId }, purgeJob);
+    return accept({ ...versioned(), job_id: jobId, deleted: true, replayed: once.value.replayed });
+  },
+});

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import { accept, refuse } from "../domain/decision.js";
+import { deletionResult, succeededOperation } from "../domain/workspace/operation.js";
+import { isAt, stale } from "../domain/workspace/workspace.js";
+import { readRecord } from "../records/record.js";
+import { workspaceCountKey } from "../records/workspace/layout.js";
+import { removeWorkspace } from "../records/workspace/membership.js";
+import { runOperation } from "../records/workspace/operations.js";
+import { purgeWorkspace } from "../sweep/purge-workspace.js";
+import { startOn } from "../sweep/settle.js";
+import { defineTool, DELETE_ACCESS } from "./tool.js";
+import {
+  bareRefusal,
+  expectationOf,
+  handleArguments,
+  keyedOperationSchema,
+} from "./workspace-forms.js";
+
+export const workspaceDelete = defineTool({
+  name: "aar_workspace_delete",
+  title: "Delete a workspace",
+  description:
+    "Deletes a workspace with its values, history and receipts. This cannot be undone, so do it only when the user asks. The name can be opened again, empty, at a higher generation.",
+  scopes: ["aar:workspace"],
+  effect: "destructive",
+  access: DELETE_ACCESS,
+  input: z.strictObject(handleArguments),
+  output: keyedOperationSchema,
+  refusal: bareRefusal,
+  async run(request, input) {
+    let purge: ReturnType<typeof removeWorkspace> | undefined;
+    const operation = await runOperation(request, {
+      name: input.workspace_id,
+      idempotencyKey: input.idempotency_key,
+      requestHash: request.requestHash(),
+      async perform({ id, change, head }) {
+        const { name, generation, revision } = head.value;
+        const expected = expectationOf(input);
+        if (!isAt(head.value, expected)) return refuse(stale(head.value, expected));
+        purge = removeWorkspace(
+          change,
+          head,
+          await readRecord(request, workspaceCountKey(request.tenant)),
+        );
+        return accept(succeededOperation(id, deletionResult(name, generation, revision), []));
+      },
+    });
+    if (purge) await startOn(request, purge, purgeWorkspace);
+    return operation;
+  },
+});
