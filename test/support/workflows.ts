@@ -1,90 +1,130 @@
-import { expect } from "vitest";
-import type { CallTool } from "./mcp-clients.js";
+import { newKey } from "./service.js";
 
-export async function runWorkspaceWorkflow(call: CallTool, workspace_id: string) {
-  const opened = await call("aar_workspace_open", { workspace_id });
-  expect(opened).toMatchObject({ created: true, handle: { generation: 1, revision: 0 } });
-  expect((await call("aar_workspace_inspect", { workspace_id })).values).toEqual({});
-
-  const value = { steps: ["draft", "review"], owner: "Zoë" };
-  const update = {
-    workspace_id,
-    expected_generation: 1,
-    expected_revision: 0,
-    action: "set",
-    key: "plan",
-    value,
-    idempotency_key: `${workspace_id} update`,
-  };
-  const updated = await call("aar_workspace_update", update);
-  expect(updated).toMatchObject({ state: "succeeded", replayed: false, result: { value } });
-  expect(await call("aar_workspace_update", update)).toEqual({ ...updated, replayed: true });
-
-  const { operation_id, result, artifacts } = updated;
-  expect(await call("aar_operation_status", { operation_id })).toMatchObject({ result, artifacts });
-  const { artifact, digest, media_type, size_bytes, redacted } = artifacts[0];
-  const receipt = await call("aar_artifact_resolve", {
-    artifact_id: artifact.value,
-    digest,
-    media_type,
-    size_bytes,
-    redacted,
-    created_by_operation_id: operation_id,
-    max_bytes: size_bytes,
+/** A workspace whose methods send the last handle that they saw. */
+export async function openWorkspace(service, name = "notes") {
+  const { handle } = await service.must("aar_workspace_open", { workspace_id: name });
+  const at = { ...handle };
+  const args = (rest = {}) => ({
+    workspace_id: name,
+    expected_generation: at.generation,
+    expected_revision: at.revision,
+    idempotency_key: newKey(),
+    ...rest,
   });
-  expect(JSON.parse(Buffer.from(receipt.content_base64, "base64").toString()).result).toEqual(
-    result,
-  );
-  return { operation_id, values: { plan: value } };
+  const run = async (tool, rest) => {
+    const operation = await service.call(tool, args(rest));
+    if (operation.result && !operation.replayed) {
+      Object.assign(at, {
+        generation: operation.result.generation,
+        revision: operation.result.revision_after,
+      });
+    }
+    return operation;
+  };
+  const inspect = (rest = {}) =>
+    service.call("aar_workspace_inspect", { workspace_id: name, ...rest });
+  return {
+    at,
+    args,
+    inspect,
+    values: async (rest = {}) => (await inspect(rest)).values,
+    update: (rest) => run("aar_workspace_update", rest),
+    set: (key, value, rest = {}) =>
+      run("aar_workspace_update", { action: "set", key, value, ...rest }),
+    apply: (changes, rest = {}) => run("aar_workspace_apply", { changes, ...rest }),
+    restore: (revision, rest = {}) =>
+      run("aar_workspace_restore", { to_revision: revision, ...rest }),
+    delete: (rest = {}) => run("aar_workspace_delete", rest),
+    history: (rest = {}) => service.call("aar_workspace_history", { workspace_id: name, ...rest }),
+  };
 }
 
-export function startJob(call: CallTool, idempotency_key: string, more = {}) {
-  const route = { executor_kind: "host-current", requested_model: "host-current" };
-  return call("aar_rlm_start", { query: "Name a colour.", idempotency_key, ...route, ...more });
+export function resolveArgs(reference, rest = {}) {
+  return {
+    artifact_id: reference.artifact.value,
+    digest: reference.digest,
+    media_type: reference.media_type,
+    size_bytes: reference.size_bytes,
+    created_by_operation_id: reference.created_by.value,
+    redacted: reference.redacted,
+    max_bytes: 1_048_576,
+    ...rest,
+  };
 }
 
-export function claimArguments(job: any) {
+export const ROUTE = { executor_kind: "script", requested_model: "model-a" };
+
+export function startArgs(rest = {}) {
+  return { query: "Name a prime.", idempotency_key: newKey(), ...ROUTE, ...rest };
+}
+
+export function claimArgs(job, rest = {}) {
   return {
     job_id: job.job_id,
     call_id: job.pending_call.call_id,
     expected_revision: job.revision,
     call_spec_digest: job.pending_call.spec_digest,
-    idempotency_key: `claim ${job.revision}`,
+    idempotency_key: newKey(),
+    ...rest,
   };
 }
 
-export function commitArguments(job: any, output_text: string) {
+/** Takes a job with an active ticket, or the result of `aar_rlm_claim_next`. */
+export function commitArgs(held, rest: any = {}) {
+  const ticket = held.active_ticket ?? held.ticket;
+  return {
+    job_id: ticket.job_id,
+    call_id: ticket.call_id,
+    expected_revision: held.revision ?? held.job.revision,
+    ticket_digest: ticket.ticket_digest,
+    idempotency_key: newKey(),
+    ...(rest.outcome === undefined && { outcome: "succeeded", output_text: "Seven." }),
+    ...rest,
+  };
+}
+
+export function commandArgs(job, rest = {}) {
   return {
     job_id: job.job_id,
-    call_id: job.active_ticket.call_id,
     expected_revision: job.revision,
-    ticket_digest: job.active_ticket.ticket_digest,
-    outcome: "succeeded",
-    output_text,
-    idempotency_key: `commit ${job.revision}`,
+    idempotency_key: newKey(),
+    ...rest,
   };
 }
 
-/** Gives the three jobs as they end: a single call, a refinement and a cancelled one. */
-export async function runJobWorkflow(call: CallTool, name: string) {
-  async function answer(job: any, output: string) {
-    const claimed = await call("aar_rlm_claim_model_call", claimArguments(job));
-    expect(claimed).toMatchObject({ replayed: false, job: { phase: "awaiting_caller_result" } });
-    return (await call("aar_rlm_commit_model_call", commitArguments(claimed.job, output))).job;
-  }
-
-  const single = await answer((await startJob(call, `${name} single`)).job, "Teal.");
-  expect(single).toMatchObject({ phase: "succeeded", result: { answer: "Teal." } });
-
-  const refinement = { strategy: "iterative_refinement", max_model_calls: 2 };
-  const drafted = await answer((await startJob(call, `${name} refined`, refinement)).job, "Ochre?");
-  expect(drafted.pending_call.prompt).toContain("Ochre?");
-  const refined = await answer(drafted, "Ochre.");
-  expect(refined).toMatchObject({ calls_committed: 2, result: { answer: "Ochre." } });
-
-  const { job_id } = (await startJob(call, `${name} cancelled`)).job;
-  const cancel = { job_id, expected_revision: 0, idempotency_key: "cancel" };
-  const cancelled = (await call("aar_rlm_cancel", cancel)).job;
-  expect(cancelled.phase).toBe("cancelled");
-  return [single, refined, cancelled];
+/** Each step gives the job after it, and throws on a refusal. */
+export function jobsOf(service) {
+  const step = async (tool, args) => (await service.must(tool, args)).job;
+  const start = (rest = {}) => step("aar_rlm_start", startArgs(rest));
+  const claim = (job, rest = {}) => step("aar_rlm_claim_model_call", claimArgs(job, rest));
+  const commit = (job, rest = {}) => step("aar_rlm_commit_model_call", commitArgs(job, rest));
+  return {
+    start,
+    claim,
+    commit,
+    claimed: async (rest = {}) => claim(await start(rest)),
+    run: async (startRest = {}, commitRest = {}) =>
+      commit(await claim(await start(startRest)), commitRest),
+    reconcile: (job, rest = {}) => step("aar_rlm_reconcile", commitArgs(job, rest)),
+    cancel: (job) => step("aar_rlm_cancel", commandArgs(job)),
+    status: (job) => step("aar_rlm_status", { job_id: job.job_id }),
+    claimNext: (rest = {}) =>
+      service.call("aar_rlm_claim_next", { ...ROUTE, idempotency_key: newKey(), ...rest }),
+  };
 }
+
+/** Every entry of a list, page by page. */
+export async function listAll(service, tool, field, args = {}) {
+  const entries = [];
+  let cursor;
+  do {
+    const page = await service.must(tool, { ...args, cursor });
+    entries.push(...page[field]);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return entries;
+}
+
+export const codeOf = ({ failure }) => (failure ? `${failure.category}/${failure.code}` : null);
+
+export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
