@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { functionOf, propertiesOf, statementsOf, synthesise } from "../infra/assembly.js";
 import type { Assembly, Template } from "../infra/assembly.js";
 import { deploy, TEST_STAGE, type Deployment } from "./deployed/deploy.js";
+import { upkeepWorkflow } from "./deployed/upkeep-workflow.js";
 import { jobWorkflow, workspaceWorkflow } from "./deployed/workflows.js";
 
 let assembly: Assembly;
@@ -20,11 +21,12 @@ async function deployWith(change: (service: Template) => void = () => {}) {
 }
 
 describe.each(["mcp", "rest"] as const)("over %s", (transport) => {
-  test("both workflows run within the functions' policies", async () => {
+  test("the workflows run within the functions' policies", async () => {
     await deployWith();
     const call = await deployment[transport]("ada");
     await workspaceWorkflow(call);
     await jobWorkflow(call);
+    await upkeepWorkflow(call);
     expect((await call("aar_public_capabilities")).limits.keys_per_workspace).toBe(7);
     const other = await deployment[transport]("grace");
     expect((await other("aar_workspace_inspect", { workspace_id: "Q3 plan" })).values).toBeNull();
