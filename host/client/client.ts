@@ -45,7 +45,7 @@ export interface Transport {
 }
 
 export interface RetryOptions {
-  /** How often a request is sent at most. The default is 6, over about four seconds. */
+  /** How often a request is sent at most. The default is 6, over about five seconds. */
   readonly maxAttempts?: number;
   /** The longest first pause. Each later one may be twice as long. The default is 200. */
   readonly firstDelayMs?: number;

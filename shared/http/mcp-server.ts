@@ -73,7 +73,7 @@ export function callToolResult(execution: Execution): CallToolResult {
   };
 }
 
-function listing(tool: Tool, { auth }: HttpSettings): ListedTool {
+function listing(tool: Tool, { auth }: HttpSettings): ListedTool & { securitySchemes: object[] } {
   const securitySchemes = [
     auth === undefined
       ? { type: "noauth" }
@@ -93,7 +93,7 @@ function listing(tool: Tool, { auth }: HttpSettings): ListedTool {
       openWorldHint: false,
     },
     // ChatGPT reads the first; clients that drop unknown fields keep the second.
-    ...{ securitySchemes },
+    securitySchemes,
     _meta: { securitySchemes },
   };
 }

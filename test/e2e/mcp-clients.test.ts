@@ -3,7 +3,7 @@ import { serveAar, type ServedAar } from "../support/aar-process.js";
 import { setKey } from "../support/http-edge.js";
 import { MCP_CLIENTS } from "../support/mcp-clients.js";
 import { openTestStorage, type TestStorage } from "../support/storage.js";
-import { runJobWorkflow, runWorkspaceWorkflow } from "../support/workflows.js";
+import { runJobWorkflow, runWorkspaceWorkflow } from "../support/client-workflows.js";
 
 let storage: TestStorage;
 let server: ServedAar;

@@ -9,7 +9,7 @@ import { runAar, serveAar, type ServedAar } from "../support/aar-process.js";
 import { CLIENT_INFO, toolCaller } from "../support/mcp-clients.js";
 import { signInAs, startOidcIssuer } from "../support/oidc-issuer.js";
 import { openTestStorage, type TestStorage } from "../support/storage.js";
-import { runJobWorkflow, runWorkspaceWorkflow } from "../support/workflows.js";
+import { runJobWorkflow, runWorkspaceWorkflow } from "../support/client-workflows.js";
 
 let issuer: Awaited<ReturnType<typeof startOidcIssuer>>;
 let storage: TestStorage;

@@ -9,7 +9,7 @@ import { connect, openLocal, type HttpClientOptions } from "../../host/index.js"
 import { failure } from "../../shared/domain/failure.js";
 import { setKey } from "../support/http-edge.js";
 import { listenOnLoopback } from "../support/loopback-server.js";
-import { runJobWorkflow, runWorkspaceWorkflow } from "../support/workflows.js";
+import { runJobWorkflow, runWorkspaceWorkflow } from "../support/client-workflows.js";
 
 type Reply = (response: ServerResponse) => unknown;
 

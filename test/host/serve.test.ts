@@ -16,7 +16,9 @@ afterAll(() => storage.close());
 
 async function serve(...flags: string[]) {
   const server = await serveAar(storage.serve, flags);
-  onTestFinished(async () => void (await server.stop()));
+  onTestFinished(async () => {
+    await server.stop();
+  });
   return server;
 }
 
