@@ -10,6 +10,8 @@ const CATEGORY_OF_CODE = {
   OPERATION_CONFLICT: "conflict",
   RLM_BINDING_CONFLICT: "conflict",
   RLM_INVALID_TRANSITION: "conflict",
+  CONTEXT_CONFLICT: "conflict",
+  CONTEXT_IN_USE: "conflict",
   TENANT_BEING_ERASED: "conflict",
   STALE_RUNTIME_STATE: "stale",
   STORAGE_UNAVAILABLE: "transport",

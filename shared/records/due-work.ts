@@ -12,6 +12,7 @@ export type Work =
       readonly lifetime: number;
       readonly generation: number;
     }
+  | { readonly kind: "purge-context"; readonly id: string }
   /** `id` is a job's or a batch's. */
   | { readonly kind: "purge-job"; readonly id: string };
 

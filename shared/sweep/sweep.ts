@@ -6,6 +6,7 @@ import type { Runtime } from "../records/runtime.js";
 import { gateKeys, whyBlocked } from "../records/tenant-gate.js";
 import { checkpointWorkspace } from "./checkpoint.js";
 import type { Progress } from "./progress.js";
+import { purgeContext } from "./purge-context.js";
 import { purgeJob } from "./purge-job.js";
 import { purgeGeneration, purgeWorkspace } from "./purge-workspace.js";
 import { settle } from "./settle.js";
@@ -59,6 +60,8 @@ function perform(
       return purgeGeneration(request, work);
     case "purge-workspace":
       return purgeWorkspace(request, work, createdAt);
+    case "purge-context":
+      return purgeContext(request, work, createdAt);
     case "purge-job":
       return purgeJob(request, work, createdAt);
   }

@@ -1,6 +1,10 @@
 import type * as z from "zod";
 import { artifactResolve } from "./artifact-resolve.js";
 import { capabilitiesTool } from "./capabilities.js";
+import { contextAppend } from "./context-append.js";
+import { contextDelete } from "./context-delete.js";
+import { contextList } from "./context-list.js";
+import { contextRead } from "./context-read.js";
 import { operationStatus } from "./operation-status.js";
 import { rlmCancel } from "./rlm-cancel.js";
 import { rlmClaimModelCall } from "./rlm-claim-model-call.js";
@@ -45,6 +49,10 @@ const TOOLS = [
   rlmReconcile,
   rlmTrace,
   rlmDelete,
+  contextAppend,
+  contextRead,
+  contextList,
+  contextDelete,
 ] as const;
 
 /** Every tool, in the order of `tools/list`. */

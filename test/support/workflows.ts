@@ -128,3 +128,25 @@ export async function listAll(service, tool, field, args = {}) {
 export const codeOf = ({ failure }) => (failure ? `${failure.category}/${failure.code}` : null);
 
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+
+/** Uploads and seals a text, in parts of about `partLength` characters. */
+export async function uploadContext(
+  service,
+  text,
+  { context_id = "text", partLength = 100_000 } = {},
+) {
+  let start = 0;
+  for (let part_index = 0; ; part_index++) {
+    let end = start + partLength;
+    if (!text.slice(start, end).isWellFormed()) end++;
+    const final = end >= text.length;
+    const { context } = await service.must("aar_context_append", {
+      context_id,
+      part_index,
+      text: text.slice(start, end),
+      final,
+    });
+    if (final) return context;
+    start = end;
+  }
+}

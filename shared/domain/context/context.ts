@@ -1,0 +1,128 @@
+import * as z from "zod";
+import { digestOf } from "../digest.js";
+import { failure, invalidArgument, overLimit, type Failure } from "../failure.js";
+import type { Limits } from "../limits.js";
+import { isoTime } from "../time.js";
+import { joinLines, recordCount, type LineFigures, type PartLines } from "./lines.js";
+
+export const MAX_PART_BYTES = 512 * 1024;
+export const MAX_PARTS = 10_000;
+
+export interface Part {
+  /** The SHA-256 of the part's UTF-8 bytes. */
+  readonly digest: string;
+  readonly sizeBytes: number;
+  readonly lines: PartLines;
+}
+
+export interface Seal extends LineFigures {
+  /** The digest of the list of the parts' digests. */
+  readonly digest: string;
+  /** The digest of the blob that lists each part's digest, size and newlines. */
+  readonly indexDigest: string;
+}
+
+export interface Context {
+  readonly name: string;
+  /** New for each lifetime of a name. It owns the parts. */
+  readonly id: string;
+  readonly partCount: number;
+  readonly highestIndex: number;
+  readonly sizeBytes: number;
+  /** The job that writes this context, if no user does. */
+  readonly writtenBy?: string;
+  readonly seal?: Seal;
+}
+
+export type SealedContext = Context & { readonly seal: Seal };
+
+export function newContext(name: string, unique: string, writtenBy?: string): Context {
+  return { name, id: `context-${unique}`, partCount: 0, highestIndex: -1, sizeBytes: 0, writtenBy };
+}
+
+export function withPart(context: Context, index: number, part: Part): Context {
+  return {
+    ...context,
+    partCount: context.partCount + 1,
+    highestIndex: Math.max(context.highestIndex, index),
+    sizeBytes: context.sizeBytes + part.sizeBytes,
+  };
+}
+
+export function whyNoRoom(
+  { name, seal, writtenBy, sizeBytes }: Context,
+  part: Part,
+  limits: Limits,
+): Failure | undefined {
+  if (seal || writtenBy)
+    return failure(
+      "CONTEXT_CONFLICT",
+      `Context "${name}" takes no more parts. Use another context_id, or delete this one first.`,
+    );
+  if (sizeBytes + part.sizeBytes <= limits.context_bytes) return undefined;
+  return overLimit(
+    "context_bytes",
+    limits.context_bytes,
+    `Context "${name}" would be too large. Split the text over several contexts.`,
+  );
+}
+
+/** `indexes` are those of all parts, in order. */
+export function whyNotSealable(
+  indexes: readonly number[],
+  finalIndex: number,
+): Failure | undefined {
+  const last = indexes.at(-1) ?? 0;
+  if (last > finalIndex)
+    return invalidArgument(
+      `Part ${last} is already there, so part ${finalIndex} cannot be the final one.`,
+    );
+  const missing = indexes.findIndex((index, position) => index !== position);
+  return missing < 0
+    ? undefined
+    : invalidArgument(
+        `Part ${missing} is missing. Send every part from 0 on, then this final one again.`,
+      );
+}
+
+export function sealOf(parts: readonly Part[], indexDigest: string): Seal {
+  return {
+    ...joinLines(parts.map(({ lines }) => lines)),
+    digest: digestOf(parts.map(({ digest }) => digest)),
+    indexDigest,
+  };
+}
+
+export function contextNotFound(name: string): Failure {
+  return failure(
+    "REFERENCE_NOT_FOUND",
+    `There is no context "${name}". Find its id with aar_context_list, or upload it with aar_context_append.`,
+  );
+}
+
+export const contextSchema = z.object({
+  context_id: z.string(),
+  sealed: z.boolean(),
+  part_count: z.int(),
+  size_bytes: z.int(),
+  line_count: z.int().nullable(),
+  record_count: z.int().nullable(),
+  digest: z.string().nullable(),
+  created_at: z.string(),
+});
+
+export function contextView(
+  { name, partCount, sizeBytes, seal }: Context,
+  createdAt: number,
+): z.output<typeof contextSchema> {
+  return {
+    context_id: name,
+    sealed: seal !== undefined,
+    part_count: partCount,
+    size_bytes: sizeBytes,
+    line_count: seal?.lineCount ?? null,
+    record_count: seal ? recordCount(seal) : null,
+    digest: seal?.digest ?? null,
+    created_at: isoTime(createdAt),
+  };
+}
