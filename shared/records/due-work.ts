@@ -1,9 +1,11 @@
 import { shortDigestOf } from "../domain/digest.js";
+import type { BatchWork } from "./batch/work.js";
 import type { Change } from "./change.js";
 import { keyIn, narrowed, shardOf, times, type RecordKey, type RecordRange } from "./record.js";
 
 /** Work that a commit leaves owing. Each kind is safe to do twice, and at once in two places. */
 export type Work =
+  | BatchWork
   | { readonly kind: "checkpoint"; readonly name: string }
   | { readonly kind: "purge-generation"; readonly name: string; readonly generation: number }
   | {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DEFAULT_LIMITS, type Limits } from "../domain/limits.js";
 import type { Blobs } from "../storage/blobs.js";
 import type { Store } from "../storage/store.js";
+import type { BatchSettings } from "./batch/settings.js";
 import { IdSource } from "./id-source.js";
 import { Turns } from "./turns.js";
 
@@ -20,6 +21,7 @@ export interface RuntimeSettings {
   readonly limits?: Limits;
   /** How long finished jobs and old history are kept. By default, for ever. */
   readonly retentionDays?: number;
+  readonly batches?: BatchSettings;
   readonly world?: World;
 }
 

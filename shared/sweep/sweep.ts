@@ -4,6 +4,7 @@ import { readRecords, type Stored } from "../records/record.js";
 import { beginRequest, WRITE_WINDOW_MS, type TenantRequest } from "../records/request.js";
 import type { Runtime } from "../records/runtime.js";
 import { gateKeys, whyBlocked } from "../records/tenant-gate.js";
+import { performBatchWork } from "./batch.js";
 import { checkpointWorkspace } from "./checkpoint.js";
 import type { Progress } from "./progress.js";
 import { purgeContext } from "./purge-context.js";
@@ -64,5 +65,7 @@ function perform(
       return purgeContext(request, work, createdAt);
     case "purge-job":
       return purgeJob(request, work, createdAt);
+    default:
+      return performBatchWork(request, work);
   }
 }

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { artifactResolve } from "./artifact-resolve.js";
+import { BATCH_TOOLS } from "./batch-tools.js";
 import { capabilitiesTool } from "./capabilities.js";
 import { contextAppend } from "./context-append.js";
 import { contextDelete } from "./context-delete.js";
@@ -53,6 +54,7 @@ const TOOLS = [
   contextRead,
   contextList,
   contextDelete,
+  ...BATCH_TOOLS,
 ] as const;
 
 /** Every tool, in the order of `tools/list`. */

@@ -1,0 +1,4 @@
+export interface BatchWork {
+  readonly kind: "batch";
+  readonly id: string;
+}

@@ -1,0 +1,1 @@
+export const BATCH_TOOLS = [] as const;
