@@ -1,7 +1,13 @@
 import { createHash } from "node:crypto";
 import { CfnOutput, Duration, RemovalPolicy, Stack, Validations } from "aws-cdk-lib";
 import * as cognito from "aws-cdk-lib/aws-cognito";
-import { AttributeType, BillingMode, Table, TableEncryption } from "aws-cdk-lib/aws-dynamodb";
+import {
+  AttributeType,
+  BillingMode,
+  Table,
+  TableEncryption,
+  type ITable,
+} from "aws-cdk-lib/aws-dynamodb";
 import { Key, type IKey } from "aws-cdk-lib/aws-kms";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import type { Construct } from "constructs";
@@ -19,8 +25,8 @@ const MFA = {
 /** Everything that a redeployment cannot make again. Renaming a construct here replaces it. */
 export class DataStack extends Stack {
   readonly key?: IKey;
-  readonly stateTable: Table;
-  readonly idempotencyTable: Table;
+  readonly stateTable: ITable;
+  readonly idempotencyTable: ITable;
   readonly bucket: Bucket;
   readonly userPool?: cognito.UserPool;
   private readonly removalPolicy: RemovalPolicy;
@@ -36,15 +42,15 @@ export class DataStack extends Stack {
     });
     this.removalPolicy = settings.production ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY;
     if (settings.kmsKeyArn) this.key = Key.fromKeyArn(this, "Key", settings.kmsKeyArn);
-    this.stateTable = this.addTable("State");
-    this.idempotencyTable = this.addTable("Idempotency");
+    this.stateTable = this.addTable("State", settings.restoredTables?.state);
+    this.idempotencyTable = this.addTable("Idempotency", settings.restoredTables?.idempotency);
     this.bucket = this.addBucket();
     if (settings.signIn.kind === "cognito") {
       this.userPool = this.addUserPool(stageName, settings.signIn);
     }
   }
 
-  private addTable(id: string): Table {
+  private addTable(id: string, restoredName: string | undefined): ITable {
     const table = new Table(this, id, {
       partitionKey: { name: "pk", type: AttributeType.STRING },
       sortKey: { name: "sk", type: AttributeType.STRING },
@@ -55,8 +61,12 @@ export class DataStack extends Stack {
       deletionProtection: this.settings.production,
       removalPolicy: this.removalPolicy,
     });
-    new CfnOutput(this, `${id}Table`, { value: table.tableName });
-    return table;
+    // An export in use cannot be removed, so these stay while the service moves to a restored table.
+    this.exportValue(table.tableName);
+    this.exportValue(table.tableArn);
+    const inUse = restoredName ? Table.fromTableName(this, `Restored${id}`, restoredName) : table;
+    new CfnOutput(this, `${id}Table`, { value: inUse.tableName });
+    return inUse;
   }
 
   private addBucket(): Bucket {

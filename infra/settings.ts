@@ -10,6 +10,7 @@ const http = httpSettingsSchema.shape;
 const PROFILE_CLAIM =
   /^(email|name|(given|family|middle)_name|nickname|preferred_username|unique_name|upn|profile|picture|website|gender|birthdate|zoneinfo|locale|phone_number|address|.*user_metadata.*)$/;
 
+const tableName = z.string().regex(/^[\w.-]{3,255}$/, "must be a table's name, not its ARN");
 const httpsUrl = z.url({ protocol: /^https$/, error: "must be an https URL" });
 const arnOf = (service: string): z.ZodString =>
   z
@@ -80,6 +81,8 @@ const fields = z.strictObject({
   tracing: z.boolean().default(true),
   memoryMb: z.int().min(256).max(10_240).default(1024),
   kmsKeyArn: arnOf("kms").optional(),
+  /** DynamoDB restores a backup only into new tables. With this, the service uses those. */
+  restoredTables: z.strictObject({ state: tableName, idempotency: tableName }).optional(),
   /** The name of a managed policy that bounds every role of the stage. */
   permissionsBoundary: z
     .string()

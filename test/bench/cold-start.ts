@@ -12,6 +12,9 @@ const MAX_SYNTH_SECONDS = 15;
 const targetFor = (name: string) =>
   name === "mcp" ? 4 : name.startsWith("tool-") ? 2.5 : undefined;
 
+// Node reads these certificates at every start, which can double the start of bare Node.
+const { NODE_EXTRA_CA_CERTS } = process.env;
+
 const synthStarted = performance.now();
 const assembly = await synthesise(CDK_JSON.context.stages);
 const synthSeconds = (performance.now() - synthStarted) / 1000;
@@ -36,7 +39,9 @@ const subjects = [
 for (let round = 0; round < ROUNDS; round++) {
   for (const subject of subjects) {
     const started = performance.now();
-    execFileSync(process.execPath, [subject.file], { env: subject.env });
+    execFileSync(process.execPath, [subject.file], {
+      env: { ...subject.env, NODE_EXTRA_CA_CERTS },
+    });
     subject.bestMs = Math.min(subject.bestMs, performance.now() - started);
   }
 }
@@ -49,6 +54,7 @@ const rows = subjects.map(({ name, bestMs }) => ({
   target: targetFor(name),
 }));
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}`);
+console.log(`NODE_EXTRA_CA_CERTS is ${NODE_EXTRA_CA_CERTS ? "set" : "not set"}`);
 console.log(`Synthesis: ${synthSeconds.toFixed(1)} s (target ${MAX_SYNTH_SECONDS} s)`);
 console.table(rows);
 const missed = rows.some(({ ratio, target = Infinity }) => ratio > target);

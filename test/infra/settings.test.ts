@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parseStageSettings } from "../../infra/settings.js";
 import { CDK_JSON } from "./assembly.js";
@@ -62,3 +63,15 @@ test.each(["Acme", "acme/prod", "1st", "", "a".repeat(41)])(
     expect(() => parseStageSettings(name, BASE)).toThrow("The stage name");
   },
 );
+
+test("every example in the deployment guide is valid", () => {
+  const doc = readFileSync(new URL("../../docs/deploy.md", import.meta.url), "utf8");
+  const examples = Array.from(doc.matchAll(/```json\n([^]+?)```/g), ([, json]) =>
+    JSON.parse(json!),
+  );
+  expect(examples.length).toBeGreaterThan(1);
+  for (const example of examples) {
+    const settings = example.context?.stages["acme-prod"] ?? { ...BASE, ...example };
+    expect(parseStageSettings("acme-prod", settings).production).toBe(true);
+  }
+});

@@ -26,6 +26,7 @@ const STAGES = {
     allowedOrigins: ["https://app.example.com"],
     throttling: { requestsPerSecond: 5, burst: 9 },
     retentionDays: 30,
+    restoredTables: { state: "state-2", idempotency: "keys-2" },
   },
 };
 
@@ -110,6 +111,21 @@ describe("the data stack", () => {
     ]);
   });
 
+  test("keeps its own tables and their exports while the service uses restored ones", () => {
+    const { Variables } = functionOf(custom.service, "mcp").Environment;
+    expect(Variables).toMatchObject({
+      AAR_STATE_TABLE: "state-2",
+      AAR_IDEMPOTENCY_TABLE: "keys-2",
+    });
+    expect(JSON.stringify(statementsOf(custom.service, "mcp"))).toMatch(
+      /table\/keys-2.+table\/state-2/,
+    );
+    const exportsOf = ({ data }: SynthesisedStage) =>
+      Object.keys(data.Outputs).filter((id) => /^Exports.+(State|Idempotency)/.test(id));
+    expect(exportsOf(custom)).toHaveLength(4);
+    expect(exportsOf(custom)).toEqual(exportsOf(prod));
+  });
+
   test("encrypts both tables and the bucket with the operator's key", () => {
     expect(valuesAt(custom.data, /^KMSMasterKeyId$/i)).toEqual(Array(3).fill(arn("kms", "key")));
     expect(actionsOf(custom, "tool-workspace-update")).toContain("kms:GenerateDataKey");
@@ -164,6 +180,13 @@ describe("the functions", () => {
       new Set(["xray:PutTraceSegments", "xray:PutTelemetryRecords"]),
     );
     expect(valuesAt(templates, /^(ManagedPolicyArns|NotAction)$/)).toEqual([]);
+  });
+
+  test("the permissions boundary in the docs lists exactly what the roles use", () => {
+    const doc = readFileSync(join(import.meta.dirname, "../../docs/security.md"), "utf8");
+    const boundary = JSON.parse(/```json\n([^]+?)```/.exec(doc)?.[1] ?? "");
+    const actionsIn = (node: unknown) => new Set(valuesAt(node, /^Action$/).flat());
+    expect(actionsIn(boundary)).toEqual(actionsIn(valuesAt(custom.service, /^Policies$/)));
   });
 
   test("the sweeper runs every minute", () => {
