@@ -4,11 +4,13 @@ import { PACKAGE_VERSION } from "../shared/tools/identity.js";
 import { addCallCommand } from "./commands/call.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addServeCommand } from "./commands/serve.js";
+import { addWorkCommand } from "./commands/work.js";
 import { EXIT_CODES } from "./exit-codes.js";
+import { Refusal } from "./refusal.js";
 import { printable } from "./terminal.js";
 
 // Each command imports what is heavy inside its action, so that the others start quickly.
-const COMMANDS = [addServeCommand, addCallCommand, addDoctorCommand];
+const COMMANDS = [addServeCommand, addCallCommand, addDoctorCommand, addWorkCommand];
 
 const program = new Command("aar")
   .description("Durable workspaces and a ledger of model calls for AI agents")
@@ -26,5 +28,5 @@ try {
   await program.parseAsync();
 } catch (error) {
   console.error(`error: ${printable(error instanceof Error ? error.message : String(error))}`);
-  process.exitCode = EXIT_CODES.error;
+  process.exitCode = error instanceof Refusal ? EXIT_CODES.refused : EXIT_CODES.error;
 }

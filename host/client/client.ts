@@ -9,6 +9,8 @@ export interface CallOptions {
 export interface AarClient {
   /** The server's URL or the store's folder, for messages. */
   readonly location: string;
+  /** Who is signed in, if that is known. A worker keeps a journal for each account. */
+  readonly account?: string;
   /** A refusal is a result with `failure` set. It throws an AarError when there is no result. */
   call<Name extends ToolName>(
     name: Name,

@@ -12,6 +12,8 @@ export interface HttpClientOptions extends RetryOptions {
   /** The server's address, with or without `/mcp`. */
   readonly url: string;
   readonly token?: TokenProvider;
+  /** Any lasting name for whom the tokens stand. Set it if several accounts work on one machine. */
+  readonly account?: string;
   /** How long one attempt may take. The default outlasts API Gateway's 30 seconds. */
   readonly timeoutMs?: number;
 }
@@ -61,7 +63,8 @@ export function connect(options: HttpClientOptions): AarClient {
     return resultOf(base, answer);
   }
 
-  return clientOver({ location: base, send, close: () => Promise.resolve() }, options);
+  const client = clientOver({ location: base, send, close: () => Promise.resolve() }, options);
+  return { ...client, account: options.account };
 }
 
 function requestHeaders(base: string, bearer: string | undefined): Record<string, string> {

@@ -1,8 +1,8 @@
 import { access, constants, mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
-import envPaths from "env-paths";
 import type { Blobs } from "../../shared/storage/blobs.js";
 import type { Store } from "../../shared/storage/store.js";
+import { dataFolder } from "../user-folders.js";
 
 export interface OpenStorage {
   readonly store: Store;
@@ -17,7 +17,7 @@ const AWS_VARIABLES = ["AAR_STATE_TABLE", "AAR_IDEMPOTENCY_TABLE", "AAR_BUCKET"]
 export async function openStorage(folder: string | undefined): Promise<OpenStorage> {
   if (folder === "") throw new Error("The data folder's name is empty.");
   if (folder === undefined && AWS_VARIABLES.some((name) => process.env[name])) return openAws();
-  return openFolder(resolve(folder ?? envPaths("aar", { suffix: "" }).data));
+  return openFolder(resolve(folder ?? dataFolder()));
 }
 
 async function openFolder(folder: string): Promise<OpenStorage> {

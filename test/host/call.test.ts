@@ -24,7 +24,14 @@ test("a call needs no server, and a server then finds its work", async () => {
 
 test("by default the data is in the user's data folder", async () => {
   const home = join(storage.serve.args[1]!, "home");
-  const env = { HOME: home, XDG_DATA_HOME: home, LOCALAPPDATA: home };
+  const env = {
+    AAR_HOME: "",
+    XDG_CONFIG_HOME: home,
+    APPDATA: home,
+    HOME: home,
+    XDG_DATA_HOME: home,
+    LOCALAPPDATA: home,
+  };
   expect((await runAar(["call", "aar_public_capabilities"], { env })).code).toBe(0);
   expect((await readdir(home, { recursive: true })).join()).toContain("aar.mdb");
 });

@@ -1,18 +1,26 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { dirname, join } from "node:path";
 
 export interface AarOptions {
   readonly env?: Record<string, string>;
   readonly input?: string | Buffer;
 }
 
-/** Starts the bundle from build-aar.ts. The developer's own AAR and AWS settings stay out. */
+/** Starts the bundle from build-aar.ts. The developer's own settings and sign-in stay out. */
 export function spawnAar(args: string[], { env = {}, input }: AarOptions = {}) {
   const bundle = process.env.AAR_TEST_BUNDLE;
   if (!bundle) throw new Error("test/support/build-aar.ts must run first, as a global set-up.");
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(AAR|AWS)_/.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(AAR|AWS|OPENAI)_/.test(name),
+  );
   const child = spawn(process.execPath, [bundle, ...args], {
-    env: { ...Object.fromEntries(inherited), AWS_EC2_METADATA_DISABLED: "true", ...env },
+    env: {
+      ...Object.fromEntries(inherited),
+      AWS_EC2_METADATA_DISABLED: "true",
+      AAR_HOME: join(dirname(bundle), "home"),
+      ...env,
+    },
   });
   const output = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));

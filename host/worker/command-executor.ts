@@ -1,0 +1,119 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { constants } from "node:os";
+import { DEFAULT_LIMITS } from "../../shared/domain/limits.js";
+import type { Attempt, Executor } from "./executor.js";
+
+export interface CommandExecutorOptions {
+  /** A shell command. The prompt goes to its standard input, and never into a command line. */
+  readonly command: string;
+  /** The default is 600,000. */
+  readonly timeoutMs?: number;
+}
+
+const MAX_OUTPUT_BYTES = DEFAULT_LIMITS.request_body_bytes;
+const STDERR_TAIL_CHARACTERS = 400;
+/** A shell's ways to say that it could not run the command at all. */
+const NOT_RUNNABLE: readonly number[] = [126, 127];
+/** A shell reports a child that a signal killed as 128 plus the signal's number. */
+const KILLED_CHILD = new Set(Object.values(constants.signals).map((number) => 128 + number));
+
+const running = new Set<ChildProcess>();
+const killAll = (): void => running.forEach(kill);
+
+export function commandExecutor({
+  command,
+  timeoutMs = 600_000,
+}: CommandExecutorOptions): Executor {
+  if (!process.listeners("exit").includes(killAll)) process.on("exit", killAll);
+  return async (call, ticket) => {
+    const child = spawn(command, {
+      shell: true,
+      // In a group of its own, a running call outlives the Ctrl-C that stops the claiming.
+      detached: process.platform !== "win32",
+      env: {
+        ...process.env,
+        AAR_TOKEN: undefined,
+        AAR_CLIENT_SECRET: undefined,
+        AAR_JOB_ID: call.job_id,
+        AAR_CALL_ID: call.call_id,
+        AAR_MODEL: ticket.requested_model,
+        AAR_EFFORT: ticket.requested_reasoning_effort ?? undefined,
+        AAR_MAX_OUTPUT_TOKENS: String(call.max_output_tokens),
+      },
+    });
+    if (child.pid === undefined) {
+      const [error] = (await once(child, "error")) as [NodeJS.ErrnoException];
+      const message = `The command could not be started (${error.code}).`;
+      return { outcome: "not_started", code: "COMMAND_NOT_STARTED", message };
+    }
+    let cutShort: Attempt | undefined;
+    const cut = (attempt: Attempt): void => {
+      cutShort ??= attempt;
+      kill(child);
+    };
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let stderr = "";
+    child.stdout.on("data", (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= MAX_OUTPUT_BYTES) chunks.push(chunk);
+      else cut(unsendable(`The command wrote more than ${MAX_OUTPUT_BYTES} bytes.`));
+    });
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-STDERR_TAIL_CHARACTERS);
+    });
+    // A command may end without reading its input. Its exit status then tells the story.
+    child.stdin.on("error", () => undefined).end(call.prompt);
+    const message = `The command gave no answer in ${timeoutMs / 1000} s, and was killed.`;
+    const timer = setTimeout(cut, timeoutMs, {
+      outcome: "outcome_unknown",
+      code: "TIMED_OUT",
+      message,
+    } satisfies Attempt);
+    running.add(child);
+    const [status, signal] = (await once(child, "close")) as [number | null, string | null];
+    running.delete(child);
+    clearTimeout(timer);
+    if (cutShort) return cutShort;
+    return status === 0 ? decoded(Buffer.concat(chunks)) : faultOf(status, signal, stderr.trim());
+  };
+}
+
+function faultOf(status: number | null, signal: string | null, detail: string): Attempt {
+  if (status === null || KILLED_CHILD.has(status)) {
+    const message = `The command was killed by a signal (${signal ?? `status ${status}`}).`;
+    return { outcome: "outcome_unknown", code: "COMMAND_KILLED", message, detail };
+  }
+  return {
+    outcome: "failed_certain",
+    code: "COMMAND_FAILED",
+    message: `The command ended with status ${status}.`,
+    detail,
+    stopsWorker: NOT_RUNNABLE.includes(status),
+  };
+}
+
+function decoded(output: Buffer): Attempt | string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(output);
+  } catch {
+    return unsendable("The command's output is not UTF-8.");
+  }
+}
+
+function unsendable(message: string): Attempt {
+  return { outcome: "failed_certain", code: "OUTPUT_NOT_SENDABLE", message };
+}
+
+function kill(child: ChildProcess): void {
+  try {
+    process.kill(-(child.pid as number), "SIGKILL");
+  } catch {
+    // The group has ended, or this is Windows, which has no groups.
+    child.kill("SIGKILL");
+  }
+  // A descendant that left the group could hold these open for ever.
+  child.stdout?.destroy();
+  child.stderr?.destroy();
+}

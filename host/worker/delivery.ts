@@ -1,0 +1,88 @@
+import { digestOf } from "../../shared/domain/digest.js";
+import type { JobView } from "../../shared/domain/job/schemas.js";
+import type { ToolOutput } from "../../shared/tools/catalog.js";
+import { AarError } from "../client/client.js";
+import type { Entry, Journal } from "./journal.js";
+import type { Send } from "./link.js";
+import { whyUnsendable, withoutOutput, type Report } from "./report.js";
+
+export interface Courier {
+  readonly send: Send;
+  readonly journal: Journal;
+  readonly notify: (text: string) => void;
+}
+
+export interface Delivered {
+  readonly report: Report;
+  /** The job after the report, or null if it no longer took one. */
+  readonly job: JobView | null;
+}
+
+type Answer = Pick<ToolOutput<"aar_rlm_status">, "job" | "failure">;
+
+/** A job moves at most three times while one ticket is active. */
+const MAX_ROUNDS = 4;
+
+/** Gets a saved report to AAR and removes its entry. Any number of processes may do this. */
+export async function deliver(courier: Courier, entry: Entry, saved: Report): Promise<Delivered> {
+  const key = entry.claim.idempotency_key;
+  const withoutIt = async (reason: string): Promise<Delivered> => {
+    await setAside(courier, saved, reason);
+    return record(courier, key, withoutOutput(saved, reason));
+  };
+  const unsendable = whyUnsendable(saved);
+  const delivered = await (unsendable === undefined
+    ? record(courier, key, saved).catch((error: unknown) => {
+        const isTooLarge = error instanceof AarError && error.facts.status === 413;
+        if (!isTooLarge) throw error;
+        return withoutIt("The output is larger than this server takes.");
+      })
+    : withoutIt(unsendable));
+  await courier.journal.remove(entry);
+  return delivered;
+}
+
+async function record(courier: Courier, claimKey: string, report: Report): Promise<Delivered> {
+  const { send } = courier;
+  const at = (revision: number): Report & { idempotency_key: string } => ({
+    ...report,
+    expected_revision: revision,
+    idempotency_key: `${claimKey}-${revision}-${report.outcome}`,
+  });
+  let revision = report.expected_revision;
+  let answer: Answer = await send("aar_rlm_commit_model_call", at(revision));
+  for (let round = 0; answer.failure !== null; round++) {
+    const { code, message } = answer.failure;
+    const hasMoved = code === "RLM_BINDING_CONFLICT" || code === "RLM_JOB_NOT_FOUND";
+    if (!hasMoved || round === MAX_ROUNDS) throw new AarError(code, message);
+    const { job, failure } = await send("aar_rlm_status", { job_id: report.job_id });
+    if (failure && failure.code !== "RLM_JOB_NOT_FOUND") {
+      throw new AarError(failure.code, failure.message);
+    }
+    if (job?.active_ticket?.ticket_digest !== report.ticket_digest) {
+      if (report.outcome === "succeeded" && !holdsOutput(job, report)) {
+        await setAside(courier, report, job ? "Its ticket is settled." : "The job is gone.");
+      }
+      return { report, job: null };
+    }
+    const isUnknown = report.outcome === "outcome_unknown";
+    // An unknown outcome adds nothing to a job that already has a report for this ticket.
+    if (isUnknown && (job.phase === "indeterminate" || job.revision === revision)) {
+      return { report, job: null };
+    }
+    revision = job.revision;
+    const isCommit = isUnknown || job.phase === "awaiting_caller_result";
+    answer = await send(isCommit ? "aar_rlm_commit_model_call" : "aar_rlm_reconcile", at(revision));
+  }
+  return { report, job: answer.job };
+}
+
+function holdsOutput(job: JobView | null, report: Report): boolean {
+  const step = job?.steps.find(({ ticket_digest }) => ticket_digest === report.ticket_digest);
+  return step?.result_digest === digestOf(report.output_text);
+}
+
+async function setAside(courier: Courier, report: Report, reason: string): Promise<void> {
+  const path = await courier.journal.setAside(report);
+  courier.notify(`AAR cannot take an output of ${report.job_id}. ${reason} It is in ${path}.`);
+}

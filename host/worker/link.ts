@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ToolInput, ToolName, ToolOutput } from "../../shared/tools/catalog.js";
+import { AarError, type AarClient } from "../client/client.js";
+
+export type Send = <Name extends ToolName>(
+  name: Name,
+  input: ToolInput<Name>,
+) => Promise<ToolOutput<Name>>;
+
+const OUTAGE_PAUSE_MS = 5000;
+
+/**
+ * Sends the same request until AAR answers, or until the worker stops. A server that has never
+ * answered is more likely a wrong URL than an outage, so that is an error at once.
+ */
+export function patientLink(
+  client: AarClient,
+  signal: AbortSignal,
+  notify: (text: string) => void,
+): Send {
+  let state: "new" | "up" | "down" = "new";
+  return async (name, input) => {
+    for (;;) {
+      try {
+        const result = await client.call(name, input);
+        const { failure } = result;
+        if (failure?.retryable) throw new AarError(failure.code, failure.message, failure);
+        if (state === "down") notify("AAR answers again.");
+        state = "up";
+        return result;
+      } catch (error) {
+        const isOutage = error instanceof AarError && error.facts.retryable;
+        if (!isOutage || state === "new" || signal.aborted) throw error;
+        if (state === "up") notify(`Waiting for ${client.location}, which does not answer.`);
+        state = "down";
+        await sleep(OUTAGE_PAUSE_MS, undefined, { signal }).catch(() => undefined);
+      }
+    }
+  };
+}

@@ -1,0 +1,38 @@
+import { once } from "node:events";
+import { rm } from "node:fs/promises";
+import { createConnection, createServer } from "node:net";
+import { join } from "node:path";
+
+// A worker shows that it lives by listening on a socket, which the kernel closes when it dies.
+// A process id can be reused, and a heartbeat stops in a worker that is only suspended.
+
+const MAX_SOCKET_PATH_BYTES = 100;
+
+function addressOf(folder: string, workerId: string): string {
+  if (process.platform === "win32") return `\\\\.\\pipe\\aar-worker-${workerId}`;
+  const path = join(folder, `${workerId}.sock`);
+  return Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES ? path : `/tmp/aar-${workerId}.sock`;
+}
+
+/** Gives the function that ends the presence. */
+export async function announce(folder: string, workerId: string): Promise<() => void> {
+  const server = createServer((socket) => socket.destroy()).unref();
+  await once(server.listen(addressOf(folder, workerId)), "listening");
+  return () => void server.close();
+}
+
+/** When in doubt, a worker counts as alive. */
+export async function hasDied(folder: string, workerId: string): Promise<boolean> {
+  const address = addressOf(folder, workerId);
+  const socket = createConnection(address);
+  try {
+    await once(socket, "connect");
+    return false;
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ECONNREFUSED") await rm(address, { force: true });
+    return code === "ECONNREFUSED" || code === "ENOENT";
+  } finally {
+    socket.destroy();
+  }
+}

@@ -1,0 +1,57 @@
+import type { JobView } from "../../shared/domain/job/schemas.js";
+import type { AarClient } from "../client/client.js";
+import type { Executor, WorkerRoute } from "./executor.js";
+import type { Report } from "./report.js";
+
+export interface WorkerOptions {
+  readonly client: AarClient;
+  readonly executor: Executor;
+  /** Only calls with exactly this executor kind, model and effort are taken. */
+  readonly route: WorkerRoute;
+  /** Keeps to the calls of one job, which may be a wide one, or of one batch. */
+  readonly within?: { readonly job_id: string } | { readonly batch_id: string };
+  /** The most calls that run at once. The default is 1. */
+  readonly concurrency?: number;
+  /**
+   * When to end: `"idle"` as soon as no call is open, or a condition that is asked whenever no
+   * call is open and none is in flight here. Without it the worker runs until `signal` stops it.
+   */
+  readonly until?: "idle" | (() => boolean | Promise<boolean>);
+  /** Stops the claiming. Calls that are running finish and commit. */
+  readonly signal?: AbortSignal;
+  /** Holds a journal for each store and tenant. The default is in the user's data folder. */
+  readonly journalFolder?: string;
+  /** How long to keep trying a provider that refuses before any work. The default is 120,000. */
+  readonly retryForMs?: number;
+  /** The first call runs alone for up to this long, so a bad key fails one job. The default is 0. */
+  readonly trialMs?: number;
+  /** The worker stops after this many calls in a row without a success. The default is 25. */
+  readonly maxFailuresInARow?: number;
+  readonly onEvent?: (event: WorkerEvent) => void;
+}
+
+export type WorkerEvent =
+  | { readonly kind: "claimed"; readonly jobId: string }
+  | {
+      readonly kind: "settled";
+      readonly report: Report;
+      /** The job after the report, or null if it no longer took one. */
+      readonly job: JobView | null;
+      /** True for what an ended worker left in the journal. */
+      readonly recovered: boolean;
+      readonly detail?: string;
+    }
+  | { readonly kind: "notice"; readonly text: string };
+
+/** The outcomes of the calls that this worker claimed, and how many it settled for others. */
+export interface WorkSummary {
+  succeeded: number;
+  failed: number;
+  unknown: number;
+  recovered: number;
+}
+
+/** The worker stopped by itself, because going on would only fail more calls. */
+export class WorkerStopped extends Error {
+  override readonly name = "WorkerStopped";
+}

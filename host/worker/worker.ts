@@ -1,0 +1,232 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import type { CallView, TicketView } from "../../shared/domain/job/schemas.js";
+import { Refusal } from "../refusal.js";
+import { journalsFolder } from "../user-folders.js";
+import { deliver, type Courier, type Delivered } from "./delivery.js";
+import { executeTicket } from "./execution.js";
+import type { Outcome } from "./executor.js";
+import { openJournal, type Entry, type Journal } from "./journal.js";
+import { patientLink } from "./link.js";
+import { Pace } from "./pace.js";
+import { recover } from "./recovery.js";
+import { reportOf } from "./report.js";
+import { WorkerStopped, type WorkerOptions, type WorkSummary } from "./worker-options.js";
+
+const IDLE_POLL_MS = 5000;
+const WATCHING_POLL_MS = 400;
+const RECOVERY_INTERVAL_MS = 5000;
+
+const NOT_EXECUTED: Outcome = {
+  outcome: "failed_certain",
+  code: "NOT_EXECUTED",
+  message: "The job was stopped before its call was executed.",
+};
+
+/**
+ * Claims, executes and commits calls, and executes none twice. Whatever ends it, the calls in
+ * flight finish first, and what could not be committed stays in the journal for the next worker.
+ */
+export async function runWorker(options: WorkerOptions): Promise<WorkSummary> {
+  const { client, concurrency = 1, journalFolder = journalsFolder() } = options;
+  if (!Number.isInteger(concurrency) || concurrency < 1) {
+    throw new RangeError("concurrency must be a whole number of at least 1.");
+  }
+  const journal = await openJournal(journalFolder, [client.location, client.account ?? ""]);
+  try {
+    return await new Worker(options, journal).run();
+  } finally {
+    await journal.close();
+  }
+}
+
+class Worker {
+  private readonly summary: WorkSummary = { succeeded: 0, failed: 0, unknown: 0, recovered: 0 };
+  private readonly stopper = new AbortController();
+  private readonly courier: Courier;
+  private readonly pace: Pace;
+  /** Keys that are in the journal and have yielded no ticket. */
+  private readonly spareKeys: Entry[] = [];
+  private error: unknown;
+  private failuresInARow = 0;
+  private isIdle = false;
+  private recoverAt = 0;
+  private wake = (): void => undefined;
+
+  constructor(
+    private readonly options: WorkerOptions,
+    private readonly journal: Journal,
+  ) {
+    const { client, concurrency = 1, trialMs = 0, until, onEvent } = options;
+    const notify = (text: string): void => onEvent?.({ kind: "notice", text });
+    setMaxListeners(0, this.stopper.signal);
+    this.courier = { journal, notify, send: patientLink(client, this.stopper.signal, notify) };
+    const maxPollMs = until === undefined ? IDLE_POLL_MS : WATCHING_POLL_MS;
+    this.pace = new Pace({ concurrency, trialMs, maxPollMs });
+  }
+
+  async run(): Promise<WorkSummary> {
+    const { signal } = this.options;
+    const stop = (): void => this.stop();
+    signal?.addEventListener("abort", stop);
+    if (signal?.aborted) stop();
+    while (!this.stopper.signal.aborted) await this.step().catch((error) => this.stop(error));
+    while (this.pace.isBusy) await this.sleepUntil(Date.now() + IDLE_POLL_MS);
+    signal?.removeEventListener("abort", stop);
+    await Promise.all(this.spareKeys.map((entry) => this.journal.remove(entry)));
+    if (this.error !== undefined) throw this.error;
+    return this.summary;
+  }
+
+  private async step(): Promise<void> {
+    const { until } = this.options;
+    if (Date.now() >= this.recoverAt) {
+      await this.recover();
+    } else if (this.isIdle) {
+      this.isIdle = false;
+      const isDone = until === "idle" || (await until?.());
+      // An output that another worker left may open its job's next call.
+      if (isDone && (await this.recover()) === 0) this.stop();
+    } else if (Date.now() >= this.pace.nextClaimAt()) {
+      void this.takeCall()
+        .catch((error) => this.stop(error))
+        .finally(() => this.wake());
+    } else {
+      await this.sleepUntil(Math.min(this.pace.nextClaimAt(), this.recoverAt));
+    }
+  }
+
+  private async takeCall(): Promise<void> {
+    const { pace } = this;
+    const { epoch } = pace;
+    pace.claiming++;
+    let entry: Entry;
+    let claimed;
+    try {
+      entry = this.spareKeys.pop() ?? (await this.recordNewKey());
+      claimed = await this.courier.send("aar_rlm_claim_next", entry.claim);
+    } finally {
+      pace.claiming--;
+    }
+    const { job, call, ticket, failure } = claimed;
+    if (job === null || call === null || ticket === null) {
+      this.spareKeys.push(entry);
+      if (failure) throw new Refusal(failure);
+      if (epoch !== pace.epoch) return;
+      pace.foundNothing(Date.now());
+      this.isIdle = !pace.isBusy;
+      return;
+    }
+    // This run made the key at random, so the ticket is its own even if the answer was a replay.
+    pace.foundCall(Date.now());
+    pace.executing++;
+    this.wake();
+    let result: Outcome;
+    let report;
+    try {
+      const isWanted = job.phase === "awaiting_caller_result";
+      result = isWanted ? await this.execute(call, ticket) : NOT_EXECUTED;
+      report = reportOf(ticket, job.revision, result);
+      // If the disk fails, AAR is the only place left for the output.
+      const saving = this.journal.save({ ...entry, report }).catch((error) => this.stop(error));
+      // The next key goes to the disk in the same write.
+      await Promise.all([saving, this.addSpareKey()]);
+    } finally {
+      pace.executing--;
+    }
+    pace.delivering++;
+    this.wake();
+    try {
+      this.count(await deliver(this.courier, entry, report), result);
+    } finally {
+      pace.delivering--;
+      pace.changedAJob();
+    }
+  }
+
+  private async recordNewKey(): Promise<Entry> {
+    const { route, within } = this.options;
+    const claim = { ...route, ...within, idempotency_key: `claim-${randomUUID()}` };
+    const entry = { workerId: this.journal.workerId, claim };
+    await this.journal.save(entry);
+    return entry;
+  }
+
+  private addSpareKey(): Promise<unknown> {
+    return this.recordNewKey().then(
+      (entry) => this.spareKeys.push(entry),
+      (error) => this.stop(error),
+    );
+  }
+
+  private async execute(call: CallView, ticket: TicketView): Promise<Outcome> {
+    const { executor, retryForMs = 120_000, maxFailuresInARow = 25, onEvent } = this.options;
+    let wasRefused = false;
+    onEvent?.({ kind: "claimed", jobId: call.job_id });
+    const result = await executeTicket(call, ticket, {
+      executor,
+      retryForMs,
+      signal: this.stopper.signal,
+      onRefusal: ({ message }, delayMs) => {
+        if (!wasRefused) this.pace.refused++;
+        wasRefused = true;
+        this.courier.notify(`${message} Trying again in ${(delayMs / 1000).toFixed(1)} s.`);
+      },
+    });
+    if (wasRefused) this.pace.refused--;
+    this.failuresInARow = result.outcome === "succeeded" ? 0 : this.failuresInARow + 1;
+    if (result.outcome === "succeeded") this.pace.executorWorks();
+    else if (result.outcome === "failed_certain" && result.stopsWorker) {
+      this.giveUp([result.message, result.detail].join(" ").trim());
+    } else if (this.failuresInARow >= maxFailuresInARow) {
+      this.giveUp(
+        `${maxFailuresInARow} calls in a row gave no output. The last: ${result.message}`,
+      );
+    }
+    return result;
+  }
+
+  private count({ report, job }: Delivered, result: Outcome): void {
+    if (report.outcome === "outcome_unknown") this.summary.unknown++;
+    else if (report.outcome === "succeeded" && job?.phase !== "failed") this.summary.succeeded++;
+    else this.summary.failed++;
+    const detail = "detail" in result ? result.detail : undefined;
+    this.options.onEvent?.({ kind: "settled", report, job, recovered: false, detail });
+    if (job?.failure_code === "RLM_ROUTE_MISMATCH") {
+      const [asked, given] = [this.options.route.requested_model, report.effective_model];
+      this.giveUp(`The provider answered as "${given}", not "${asked}". Use that model name.`);
+    }
+  }
+
+  private async recover(): Promise<number> {
+    const settled = await recover(this.courier);
+    this.recoverAt = Date.now() + RECOVERY_INTERVAL_MS;
+    for (const delivered of settled) {
+      this.summary.recovered++;
+      this.isIdle = false;
+      this.pace.changedAJob();
+      this.options.onEvent?.({ kind: "settled", ...delivered, recovered: true });
+    }
+    return settled.length;
+  }
+
+  private giveUp(reason: string): void {
+    this.stop(new WorkerStopped(`The worker stopped, and left the other calls open. ${reason}`));
+  }
+
+  private stop(error?: unknown): void {
+    this.error ??= error;
+    this.stopper.abort();
+    this.wake();
+  }
+
+  private sleepUntil(time: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, time - Date.now());
+      this.wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+}
