@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { PACKAGE_VERSION } from "../shared/tools/identity.js";
+import { addAskCommand } from "./commands/ask.js";
 import { addCallCommand } from "./commands/call.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addServeCommand } from "./commands/serve.js";
@@ -10,7 +11,7 @@ import { Refusal } from "./refusal.js";
 import { printable } from "./terminal.js";
 
 // Each command imports what is heavy inside its action, so that the others start quickly.
-const COMMANDS = [addServeCommand, addCallCommand, addDoctorCommand, addWorkCommand];
+const COMMANDS = [addServeCommand, addCallCommand, addDoctorCommand, addAskCommand, addWorkCommand];
 
 const program = new Command("aar")
   .description("Durable workspaces and a ledger of model calls for AI agents")
