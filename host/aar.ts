@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { PACKAGE_VERSION } from "../shared/tools/identity.js";
 import { addAskCommand } from "./commands/ask.js";
 import { addCallCommand } from "./commands/call.js";
+import { addContextCommand } from "./commands/context.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addWorkCommand } from "./commands/work.js";
@@ -11,7 +12,14 @@ import { Refusal } from "./refusal.js";
 import { printable } from "./terminal.js";
 
 // Each command imports what is heavy inside its action, so that the others start quickly.
-const COMMANDS = [addServeCommand, addCallCommand, addDoctorCommand, addAskCommand, addWorkCommand];
+const COMMANDS = [
+  addServeCommand,
+  addCallCommand,
+  addDoctorCommand,
+  addAskCommand,
+  addWorkCommand,
+  addContextCommand,
+];
 
 const program = new Command("aar")
   .description("Durable workspaces and a ledger of model calls for AI agents")

@@ -1,0 +1,17 @@
+import type { AarClient } from "../client/client.js";
+import { accepted } from "../refusal.js";
+
+const SLICE_BYTES = 262_144;
+
+/** A sealed context's text, in pieces. */
+export async function* downloadContext(client: AarClient, id: string): AsyncGenerator<string> {
+  let cursor: string | undefined;
+  do {
+    const { slice, next_cursor } = accepted(
+      await client.call("aar_context_read", { context_id: id, max_bytes: SLICE_BYTES, cursor }),
+      "slice",
+    );
+    yield slice.text;
+    cursor = next_cursor ?? undefined;
+  } while (cursor !== undefined);
+}
