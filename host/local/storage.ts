@@ -13,10 +13,14 @@ export interface OpenStorage {
 
 const AWS_VARIABLES = ["AAR_STATE_TABLE", "AAR_IDEMPOTENCY_TABLE", "AAR_BUCKET"] as const;
 
+export function namesAwsStorage(): boolean {
+  return AWS_VARIABLES.some((name) => process.env[name]);
+}
+
 /** The given folder; or else the tables and bucket in the environment; or else the user's folder. */
 export async function openStorage(folder: string | undefined): Promise<OpenStorage> {
   if (folder === "") throw new Error("The data folder's name is empty.");
-  if (folder === undefined && AWS_VARIABLES.some((name) => process.env[name])) return openAws();
+  if (folder === undefined && namesAwsStorage()) return openAws();
   return openFolder(resolve(folder ?? dataFolder()));
 }
 

@@ -19,8 +19,8 @@ export interface Entry {
 export interface Journal {
   readonly workerId: string;
   /** Resolves once the entry is on the disk. */
-  save(entry: Entry): Promise<void>;
-  remove(entry: Entry): Promise<void>;
+  save(entry: Entry): Promise<unknown>;
+  remove(entry: Entry): Promise<unknown>;
   /** The entries of workers that have ended. */
   orphans(): Promise<Entry[]>;
   /** Keeps an output that AAR cannot take in a file of its own, and gives the file's path. */
@@ -44,8 +44,8 @@ export async function openJournal(parent: string, scope: readonly string[]): Pro
 
   return {
     workerId,
-    save: async (entry) => void (await db.put(keyOf(entry), entry)),
-    remove: async (entry) => void (await db.remove(keyOf(entry))),
+    save: (entry) => db.put(keyOf(entry), entry),
+    remove: (entry) => db.remove(keyOf(entry)),
     async orphans() {
       db.resetReadTxn();
       const owners = new Set(Array.from(db.getKeys(), (key) => key.slice(0, key.indexOf("/"))));
