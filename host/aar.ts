@@ -5,8 +5,12 @@ import { addAskCommand } from "./commands/ask.js";
 import { addCallCommand } from "./commands/call.js";
 import { addContextCommand } from "./commands/context.js";
 import { addDoctorCommand } from "./commands/doctor.js";
+import { addJobCommand } from "./commands/job.js";
+import { addLoginCommand } from "./commands/login.js";
+import { addLogoutCommand } from "./commands/logout.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addWorkCommand } from "./commands/work.js";
+import { addWorkspaceCommand } from "./commands/workspace.js";
 import { EXIT_CODES } from "./exit-codes.js";
 import { Refusal } from "./refusal.js";
 import { printable } from "./terminal.js";
@@ -18,6 +22,10 @@ const COMMANDS = [
   addDoctorCommand,
   addAskCommand,
   addWorkCommand,
+  addJobCommand,
+  addWorkspaceCommand,
+  addLoginCommand,
+  addLogoutCommand,
   addContextCommand,
 ];
 
