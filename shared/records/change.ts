@@ -7,6 +7,9 @@ import { Interruption, timeLeftMs, type TenantRequest } from "./request.js";
 import { randomBelow } from "./runtime.js";
 import { USAGE_SHARDS, usageKey } from "./tenant-layout.js";
 
+/** When a record was written, and by whom. */
+export type Stamp = Pick<Envelope<unknown>, "createdAt" | "updatedAt" | "by">;
+
 /** The blobs and conditional writes of one commit. */
 export class Change {
   readonly tag: string;
@@ -15,6 +18,7 @@ export class Change {
   private readonly blobs = new Map<string, Uint8Array>();
   private readonly sums = new Map<string, { key: Key; counters: Record<string, number> }>();
   private growth = 0;
+  private stamp?: Stamp;
 
   constructor(readonly request: TenantRequest) {
     this.tag = request.world.randomHex();
@@ -80,6 +84,16 @@ export class Change {
     this.growth += growthBytes;
   }
 
+  /** Gives the records that `write` adds the times and author that they had somewhere else. */
+  backdated({ createdAt, updatedAt, by }: Stamp, write: () => void): void {
+    this.stamp = { createdAt, updatedAt, by };
+    try {
+      write();
+    } finally {
+      this.stamp = undefined;
+    }
+  }
+
   discard(): void {
     this.writes.length = 0;
     this.blobs.clear();
@@ -116,6 +130,7 @@ export class Change {
       createdAt,
       updatedAt: this.now,
       by: this.request.subject,
+      ...this.stamp,
       value,
     };
     return { table, pk, sk, tag: this.tag, body: JSON.stringify(envelope) };

@@ -9,10 +9,13 @@ export interface ContentRef {
 }
 
 export function ownerPrefix(tenant: string, owner: string): string {
+  // An imported record can name any owner, and none may read as a path.
+  if (!/^[\w-]+$/.test(owner)) throw contentDamaged();
   return `${tenant}/${owner}/`;
 }
 
 export function blobKey(tenant: string, owner: string, digest: string): string {
+  if (!/^sha256:[0-9a-f]{64}$/.test(digest)) throw contentDamaged();
   return ownerPrefix(tenant, owner) + digest.replace("sha256:", "");
 }
 

@@ -6,6 +6,8 @@ export interface Blobs {
    */
   put(key: string, bytes: Uint8Array): Promise<void>;
   get(key: string): Promise<Uint8Array | undefined>;
+  /** Up to `limit` keys under the prefix and beyond `after`, in order. Fewer means no more. */
+  list(prefix: string, limit: number, after?: string): Promise<string[]>;
   /** Removes a bounded number of blobs under the prefix. Repeat it until it is done. */
   remove(prefix: string, depth: RemovalDepth): Promise<Removal>;
 }

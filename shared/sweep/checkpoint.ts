@@ -41,7 +41,7 @@ export async function writeCheckpoint(
     }
   }
   const { generation, values } = await stateAt(request, head, revision);
-  const digest = putSnapshot(change, head, values);
+  const digest = putSnapshot(change, head, revision, values);
   change.mark(keyIn(checkpointsOf(tenant, head), sortable(revision)), {
     generation,
     revision,

@@ -16,7 +16,7 @@ export const nextCursorSchema = z.string().nullable();
 export interface Paging {
   /** The position of the last entry of the page before. */
   readonly after: string | undefined;
-  cursorAfter(position: string | number | undefined): string | null;
+  readonly cursorAfter: (position: string | number | undefined) => string | null;
 }
 
 /** A cursor holds a position, and is tied to its tenant and to what is being listed. */

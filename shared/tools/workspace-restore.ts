@@ -46,7 +46,7 @@ export const workspaceRestore = defineTool({
           stateAt(request, workspace, input.to_revision),
         ]);
         // Too many keys may change for one transaction, so a new generation overlays a snapshot.
-        const snapshot = putSnapshot(change, workspace, target.values);
+        const snapshot = putSnapshot(change, workspace, workspace.revision + 1, target.values);
         const revision = restoreValues(
           workspace,
           current.values,

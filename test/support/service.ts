@@ -106,6 +106,7 @@ export async function withinAccess(runtime, name, access, action) {
     },
     blobs: {
       get: (key) => (use("blobs:get"), blobs.get(key)),
+      list: (...range) => (use("blobs:get"), blobs.list(...range)),
       put: (key, bytes) => (use("blobs:put"), blobs.put(key, bytes)),
       remove: (prefix, depth) => (
         use(depth === "current" ? "blobs:remove" : "blobs:remove-versions"),

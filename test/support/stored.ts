@@ -21,6 +21,7 @@ export function recordingPorts() {
         },
         blobs: {
           get: (key) => blobs.get(key),
+          list: (...range) => blobs.list(...range),
           remove: (prefix, depth) => blobs.remove(prefix, depth),
           put: (key, bytes) => (blobKeys.add(key), blobs.put(key, bytes)),
         },

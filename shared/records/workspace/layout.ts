@@ -64,8 +64,19 @@ export function workspaceCountKey(tenant: string): RecordKey<number> {
   return keyIn(partition(tenant, "meta"), "workspace-count");
 }
 
-/** By name: the last generation of a deleted workspace. */
-export function workspaceTombstones(tenant: string): RecordRange<{ readonly generation: number }> {
+export interface WorkspaceTombstone {
+  /** The last generation that this name has used. */
+  readonly generation: number;
+  /** Set when an import has only reserved that generation: the last that was deleted, or 0. */
+  readonly deleted?: number;
+}
+
+export function lastDeletedGeneration(tombstone: WorkspaceTombstone | undefined): number {
+  return tombstone?.deleted ?? tombstone?.generation ?? 0;
+}
+
+/** By name. */
+export function workspaceTombstones(tenant: string): RecordRange<WorkspaceTombstone> {
   return partition(tenant, "meta", "deleted-workspace/");
 }
 

@@ -139,12 +139,10 @@ export async function readLogEntry(
 ): Promise<LogEntry | undefined> {
   if (ids.ending.kind !== "revision") return undefined;
   const { revision } = ids.ending;
-  return readWhileKept(
-    request,
-    ids,
-    keyIn(logOf(request.tenant, ids), sortable(revision)),
-    revision,
-  );
+  const key = keyIn(logOf(request.tenant, ids), sortable(revision));
+  const entry = await readWhileKept(request, ids, key, revision);
+  // An imported key can name a revision that another operation made here.
+  return entry?.operationId === ids.id ? entry : undefined;
 }
 
 export function operationNotFound(): Failure {

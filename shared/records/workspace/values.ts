@@ -20,8 +20,20 @@ export interface Selection {
 
 const RECEIPTS_AT_ONCE = 16;
 
-export function putSnapshot(change: Change, life: Lifetime, values: Values): string {
-  return change.putContent(workspaceOwner(life), JSON.stringify([...values])).digest;
+interface Snapshot {
+  /** It keeps equal values of two revisions in two blobs, so that retention can remove one. */
+  readonly revision: number;
+  readonly entries: readonly (readonly [string, JsonValue])[];
+}
+
+export function putSnapshot(
+  change: Change,
+  life: Lifetime,
+  revision: number,
+  values: Values,
+): string {
+  const snapshot: Snapshot = { revision, entries: [...values] };
+  return change.putContent(workspaceOwner(life), JSON.stringify(snapshot)).digest;
 }
 
 export async function readSnapshot(
@@ -30,9 +42,7 @@ export async function readSnapshot(
   digest: string | undefined,
 ): Promise<Map<string, JsonValue>> {
   if (digest === undefined) return new Map();
-  return new Map(
-    await readJsonContent<[string, JsonValue][]>(request, workspaceOwner(life), digest),
-  );
+  return new Map((await readJsonContent<Snapshot>(request, workspaceOwner(life), digest)).entries);
 }
 
 /** The values of a revision, from the checkpoint before it and the log. */

@@ -19,6 +19,12 @@ export class S3Blobs implements Blobs {
     return this.call("An S3 read", (bucket, options) => bucket.get(key, options));
   }
 
+  list(prefix: string, limit: number, after?: string): Promise<string[]> {
+    return this.call("An S3 listing", (bucket, options) =>
+      bucket.list(prefix, limit, after, options),
+    );
+  }
+
   remove(prefix: string, depth: RemovalDepth): Promise<Removal> {
     return this.call("An S3 removal", (bucket, options) =>
       depth === "current"

@@ -33,6 +33,25 @@ export class S3Bucket {
     }
   }
 
+  async list(
+    Prefix: string,
+    limit: number,
+    StartAfter: string | undefined,
+    options: CallOptions,
+  ): Promise<string[]> {
+    const keys: string[] = [];
+    // A page can be short, or even empty, where the bucket holds many delete markers.
+    let ContinuationToken: string | undefined;
+    do {
+      const listing = { Prefix, StartAfter, ContinuationToken, MaxKeys: limit - keys.length };
+      const command = new ListObjectsV2Command({ Bucket: this.name, ...listing });
+      const { Contents = [], NextContinuationToken } = await this.client.send(command, options);
+      keys.push(...Contents.map(({ Key = "" }) => Key));
+      ContinuationToken = NextContinuationToken;
+    } while (ContinuationToken !== undefined && keys.length < limit);
+    return keys;
+  }
+
   async removeCurrent(Prefix: string, options: CallOptions): Promise<Removal> {
     const command = new ListObjectsV2Command({ Bucket: this.name, Prefix });
     const { Contents = [], IsTruncated } = await this.client.send(command, options);

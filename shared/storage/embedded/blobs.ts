@@ -25,6 +25,15 @@ export class EmbeddedBlobs implements Blobs {
     });
   }
 
+  list(prefix: string, limit: number, after?: string): Promise<string[]> {
+    return reportingOutages(() => {
+      this.db.resetReadTxn();
+      const { start, end } = keyRange(Buffer.from(prefix));
+      const from = after === undefined ? { start } : { start: Buffer.from(`${after}\0`) };
+      return Array.from(this.db.getKeys({ ...from, end, limit }), (key) => key.toString());
+    });
+  }
+
   remove(prefix: string): Promise<Removal> {
     return reportingOutages(() =>
       this.transaction(() => {
