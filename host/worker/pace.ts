@@ -36,7 +36,7 @@ export class Pace {
       held + this.delivering >= 2 * concurrency ||
       this.claiming >= this.parallelClaims;
     if (isFull || this.refused > 0) return Infinity;
-    return Math.max(this.pollAt, held > 0 ? this.trialEndsAt : 0);
+    return Math.max(this.pollAt, this.isBusy ? this.trialEndsAt : 0);
   }
 
   foundCall(now: number): void {

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
+import { shortDigestOf } from "../../shared/domain/digest.js";
 
 // A worker shows that it lives by listening on a socket, which the kernel closes when it dies.
 // A process id can be reused, and a heartbeat stops in a worker that is only suspended.
@@ -9,9 +10,10 @@ import { join } from "node:path";
 const MAX_SOCKET_PATH_BYTES = 100;
 
 function addressOf(folder: string, workerId: string): string {
-  if (process.platform === "win32") return `\\\\.\\pipe\\aar-worker-${workerId}`;
+  const name = `aar-worker-${shortDigestOf([folder, workerId])}`;
+  if (process.platform === "win32") return `\\\\.\\pipe\\${name}`;
   const path = join(folder, `${workerId}.sock`);
-  return Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES ? path : `/tmp/aar-${workerId}.sock`;
+  return Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES ? path : `/tmp/${name}.sock`;
 }
 
 /** Gives the function that ends the presence. */

@@ -175,8 +175,7 @@ class Worker {
     });
     if (wasRefused) this.pace.refused--;
     this.failuresInARow = result.outcome === "succeeded" ? 0 : this.failuresInARow + 1;
-    if (result.outcome === "succeeded") this.pace.executorWorks();
-    else if (result.outcome === "failed_certain" && result.stopsWorker) {
+    if (result.outcome === "failed_certain" && result.stopsWorker) {
       this.giveUp([result.message, result.detail].join(" ").trim());
     } else if (this.failuresInARow >= maxFailuresInARow) {
       this.giveUp(
@@ -190,6 +189,8 @@ class Worker {
     if (report.outcome === "outcome_unknown") this.summary.unknown++;
     else if (report.outcome === "succeeded" && job?.phase !== "failed") this.summary.succeeded++;
     else this.summary.failed++;
+    // Only AAR's answer shows that the provider ran the model that was asked for.
+    if (this.summary.succeeded > 0) this.pace.executorWorks();
     const detail = "detail" in result ? result.detail : undefined;
     this.options.onEvent?.({ kind: "settled", report, job, recovered: false, detail });
     if (job?.failure_code === "RLM_ROUTE_MISMATCH") {
