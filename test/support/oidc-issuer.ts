@@ -4,7 +4,7 @@ import { SCOPES } from "../../shared/tools/tool.js";
 import { listenOnLoopback } from "./loopback-server.js";
 
 /** A real authorization server, with dynamic registration, PKCE and resource indicators. */
-export async function startOidcIssuer(clients: ClientMetadata[] = []) {
+export async function startOidcIssuer(clients: ClientMetadata[] = [], tokenSeconds = 3600) {
   const { server, url, close } = await listenOnLoopback();
   const { privateKey } = await generateKeyPair("RS256", { extractable: true });
   const provider = new Provider(url, {
@@ -13,11 +13,19 @@ export async function startOidcIssuer(clients: ClientMetadata[] = []) {
     cookies: { keys: ["a key for tests"] },
     scopes: ["openid", "offline_access", ...SCOPES],
     pkce: { required: () => true },
-    ttl: { AccessToken: 3600, Grant: 3600, Interaction: 3600, RefreshToken: 3600, Session: 3600 },
+    ttl: {
+      AccessToken: tokenSeconds,
+      ClientCredentials: tokenSeconds,
+      Grant: 3600,
+      Interaction: 3600,
+      RefreshToken: 3600,
+      Session: 3600,
+    },
     findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
     features: {
       devInteractions: { enabled: true },
       registration: { enabled: true },
+      revocation: { enabled: true },
       clientCredentials: { enabled: true },
       resourceIndicators: {
         enabled: true,
@@ -30,7 +38,7 @@ export async function startOidcIssuer(clients: ClientMetadata[] = []) {
     },
   });
   server.on("request", provider.callback());
-  return { url, close };
+  return { url, close, provider };
 }
 
 /** Does what a person does in a browser, and gives the URL that the issuer sends them back to. */
