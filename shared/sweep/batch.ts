@@ -1,7 +1,74 @@
+import { unofferedRows, type Batch, type ExecutionStatus } from "../domain/batch/batch.js";
+import { shardsOf } from "../records/batch/layout.js";
+import { readBatch } from "../records/batch/read.js";
+import type { Executions } from "../records/batch/settings.js";
 import type { BatchWork } from "../records/batch/work.js";
+import { readTally } from "../records/job/group.js";
+import { walkRange } from "../records/ranges.js";
 import type { TenantRequest } from "../records/request.js";
-import type { Progress } from "./progress.js";
+import { collectBatch } from "./batch/collect.js";
+import { offerShard } from "./batch/offer.js";
+import { reviseBatch } from "./batch/pass.js";
+import { prepareBatch } from "./batch/prepare.js";
+import { hasTimeForStep, type Progress } from "./progress.js";
 
-export function performBatchWork(_request: TenantRequest, work: BatchWork): Promise<Progress> {
-  throw new Error(`Nothing owes ${work.kind} work.`);
+/** In process a pass is short, since other work and the end of a command wait for it. */
+const LOCAL_WINDOW_MS = 7000;
+
+/** A batch stays due until it has finished, so every sweep looks after it. */
+export async function performBatchWork(
+  request: TenantRequest,
+  { id }: BatchWork,
+): Promise<Progress> {
+  const batch = (await readBatch(request, id))?.value;
+  if (batch === undefined || batch.finishedAt !== undefined) return "done";
+  const executions = request.batches?.executions;
+  if (executions === undefined) {
+    const deadline = Math.min(request.deadline, request.world.now() + LOCAL_WINDOW_MS);
+    return takeSteps({ ...request, deadline }, batch);
+  }
+  // The end of a batch does not depend on its execution, which may be asleep or dead.
+  if (batch.stop || request.world.now() >= batch.closesAt) return takeSteps(request, batch);
+  if (batch.execution === undefined) await startExecution(request, executions, id);
+  else await noteExecution(request, id, await executions.status(id));
+  return "more";
+}
+
+/** Gets a batch that was just recorded going. The sweeper does what this does not. */
+export async function launchBatch(request: TenantRequest, work: BatchWork): Promise<Progress> {
+  const batch = (await readBatch(request, work.id))?.value;
+  return batch?.execution && !batch.stop ? "more" : performBatchWork(request, work);
+}
+
+/** The state machine's steps, in its order. Each keeps its own place, so none is kept here. */
+async function takeSteps(request: TenantRequest, batch: Batch): Promise<Progress> {
+  const { id } = batch;
+  if (!(await prepareBatch(request, id))) return "more";
+  if (!batch.stop && unofferedRows(batch, await readTally(request, id)) > 0) {
+    for await (const { value: shard } of walkRange(request, shardsOf(request.tenant, id))) {
+      if (shard.isOffered) continue;
+      if (!(await offerShard(request, id, shard.index))) break;
+      if (!hasTimeForStep(request)) return "more";
+    }
+  }
+  return (await collectBatch(request, id)) === "done" ? "done" : "more";
+}
+
+async function startExecution(
+  request: TenantRequest,
+  executions: Executions,
+  id: string,
+): Promise<void> {
+  await executions.start(request.tenant, id);
+  await noteExecution(request, id, "running");
+}
+
+async function noteExecution(
+  request: TenantRequest,
+  id: string,
+  execution: ExecutionStatus,
+): Promise<void> {
+  await reviseBatch(request, id, (batch) =>
+    batch.execution === execution ? batch : { ...batch, execution },
+  );
 }

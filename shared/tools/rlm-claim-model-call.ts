@@ -5,6 +5,7 @@ import { issuedId, shortText } from "../domain/fields.js";
 import { claimCall, HOST_RULE } from "../domain/job/claim.js";
 import { runJobCommand } from "../records/job/command.js";
 import { passGate, whyClosed } from "../records/job/group.js";
+import { takePlace } from "../records/job/places.js";
 import { commandArguments, keyedJobResultSchema, versioned } from "./job-forms.js";
 import { defineTool, EDIT_ACCESS } from "./tool.js";
 
@@ -48,6 +49,11 @@ export const rlmClaimModelCall = defineTool({
               "The wide job or batch that this call belongs to has stopped. Do not execute the call.",
             ),
           );
+        }
+        if (!(await takePlace(change, job.membership))) {
+          const message =
+            "The batch has as many calls out as its concurrency allows. Claim again once one is committed.";
+          return refuse(failure("PUBLIC_QUOTA_EXCEEDED", message));
         }
         passGate(change, job.membership);
         return claimed;

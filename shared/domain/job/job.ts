@@ -86,6 +86,7 @@ export interface Membership {
   readonly number: number;
   readonly maxTotalTokens?: number;
   readonly closesAt?: number;
+  readonly maxTicketsOut?: number;
   /** A wide job's plan waits for this member, and may stop when it fails. */
   readonly planned?: {
     readonly stopOnFailure: boolean;

@@ -7,6 +7,7 @@ import type { TenantRequest } from "../request.js";
 import { randomBelow } from "../runtime.js";
 import { MEMBERS_PER_COMMIT, passGate, whyClosed, withdraw } from "./group.js";
 import { isGroupId, jobOwner, openCallShards, phaseShards, type RouteFilter } from "./layout.js";
+import { takePlace } from "./places.js";
 import { readJob } from "./read.js";
 import { saveJob } from "./save.js";
 
@@ -28,6 +29,7 @@ export async function claimOpenCall(
   const found = await findOpenCall(request, wanted);
   if (found === undefined) return undefined;
   const { stored, call } = found;
+  if (!(await takePlace(change, stored.value.membership))) return undefined;
   if (stored.value.membership) passGate(change, stored.value.membership);
   const job = withTicket(stored.value, call, {
     id: `ticket-${request.ids.next()}`,

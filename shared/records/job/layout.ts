@@ -19,7 +19,7 @@ export interface Closure {
 }
 
 const TENANT_SHARDS = 4;
-const GROUP_SHARDS = 8;
+export const GROUP_SHARDS = 8;
 export const GATES = 16;
 
 /** Ids sort by time among their own kind. A wide job sorts among jobs, so its mark is at the end. */
@@ -52,7 +52,7 @@ export function jobPartitions<T>(tenant: string, groupId?: string): RecordRange<
   );
 }
 
-function jobPartition<T>(
+export function jobPartition<T>(
   tenant: string,
   groupId: string | undefined,
   shard: number,
@@ -135,6 +135,11 @@ export function gateKey(tenant: string, groupId: string, number: number): Record
 
 export function tallyKey(tenant: string, groupId: string, number: number): RecordKey<null> {
   return keyIn(jobPartition(tenant, groupId, number % GROUP_SHARDS), `tally/${number % GATES}`);
+}
+
+/** Rewritten by each claim in a group that bounds its tickets out. */
+export function placesKey(tenant: string, groupId: string): RecordKey<null> {
+  return keyIn(jobPartition(tenant, groupId, 0), "places");
 }
 
 /** By id, which is `batch-` and then sorts by time. */

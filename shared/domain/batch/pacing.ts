@@ -1,0 +1,37 @@
+import { MAX_GRACE_SECONDS, MAX_DEADLINE_SECONDS, type Batch } from "./batch.js";
+
+// These figures keep a batch within Step Functions' limits, which a test works out from them.
+
+/** A shard ends with the row that reaches either size. */
+export const SHARD_ROWS = 256;
+export const SHARD_BYTES = 2 * 1024 * 1024;
+export const INHERITED_ROWS_PER_STRIDE = 64;
+/** A pass takes this many strides however slow storage is, and more while it has time. */
+export const MIN_STRIDES_PER_PASS = 8;
+
+export const STEP_TIMEOUT_SECONDS = 900;
+export const MAX_FUNCTION_TIMEOUT_SECONDS = 540;
+/** A step claims for this long, which leaves time for the slowest call and its commit. */
+export const CLAIM_WINDOW_SECONDS = 300;
+export const EXECUTION_TIMEOUT_SECONDS = MAX_DEADLINE_SECONDS + MAX_GRACE_SECONDS + 86_400;
+
+const DEFAULT_FUNCTION_CONCURRENCY = 8;
+const CALLS_PER_STEP = 16;
+const SHARDS_OFFERED_AT_ONCE = 2;
+const MAX_WAIT_SECONDS = 600;
+
+/** Splits a batch's concurrency into shards at once, and calls at once in each. */
+export function spreadOf({
+  runner,
+  shardCount,
+  concurrency = DEFAULT_FUNCTION_CONCURRENCY,
+}: Pick<Batch, "runner" | "shardCount" | "concurrency">): { shards: number; calls: number } {
+  if (runner === "hosts") return { shards: SHARDS_OFFERED_AT_ONCE, calls: 0 };
+  const shards = Math.max(1, Math.min(shardCount, Math.ceil(concurrency / CALLS_PER_STEP)));
+  return { shards, calls: Math.floor(concurrency / shards) };
+}
+
+/** The pause between looks at a batch grows with its age, so its end is seen 5% late at most. */
+export function waitSeconds(ageMs: number): number {
+  return Math.min(MAX_WAIT_SECONDS, Math.max(2, Math.floor(ageMs / 20_000)));
+}

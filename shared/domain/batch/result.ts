@@ -1,0 +1,71 @@
+import * as z from "zod";
+import { answerOf, usageOf, type Job, type Usage } from "../job/job.js";
+import { stateOf } from "../job/tally.js";
+import type { Text } from "../job/text.js";
+import { failureFields } from "../job/view.js";
+
+/** The first two are passing states. A finished batch has only the others. */
+export const rowStateSchema = z.enum([
+  "pending",
+  "claimed",
+  "succeeded",
+  "failed",
+  "indeterminate",
+  "cancelled",
+  "not_run",
+]);
+export type RowState = z.output<typeof rowStateSchema>;
+
+export interface RowOutcome extends Usage {
+  readonly state: RowState;
+  /** The job that ran the row. After a retry it may belong to an earlier batch. */
+  readonly jobId: string | null;
+  readonly answer?: Text;
+  readonly code: string | null;
+  readonly message: string | null;
+}
+
+export function outcomeOf(job: Job): RowOutcome {
+  const { failure_code: code, failure_message: message } = failureFields(job);
+  const answer = answerOf(job);
+  return { state: stateOf(job), jobId: job.id, answer, code, message, ...usageOf(job) };
+}
+
+export function withoutJob(state: "pending" | "not_run"): RowOutcome {
+  return { state, jobId: null, code: null, message: null, inputTokens: null, outputTokens: null };
+}
+
+/** How a row stands in a retry that takes it over. A row that is to run again gives nothing. */
+export function inheritedState(
+  { state }: RowOutcome,
+  rerunsIndeterminate: boolean,
+): "succeeded" | "indeterminate" | undefined {
+  if (state === "succeeded") return state;
+  const mayHaveRun = state === "claimed" || state === "indeterminate";
+  return mayHaveRun && !rerunsIndeterminate ? "indeterminate" : undefined;
+}
+
+export const rowResultSchema = z.object({
+  row: z.int(),
+  state: rowStateSchema,
+  job_id: z.string().nullable(),
+  answer: z.string().nullable(),
+  failure_code: z.string().nullable(),
+  failure_message: z.string().nullable(),
+  input_tokens: z.int().nullable(),
+  output_tokens: z.int().nullable(),
+});
+export type RowResult = z.output<typeof rowResultSchema>;
+
+export function rowResult(row: number, outcome: RowOutcome, answer: string | null): RowResult {
+  return {
+    row,
+    state: outcome.state,
+    job_id: outcome.jobId,
+    answer,
+    failure_code: outcome.code,
+    failure_message: outcome.message,
+    input_tokens: outcome.inputTokens,
+    output_tokens: outcome.outputTokens,
+  };
+}
