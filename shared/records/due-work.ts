@@ -6,6 +6,10 @@ import { keyIn, narrowed, shardOf, times, type RecordKey, type RecordRange } fro
 /** Work that a commit leaves owing. Each kind is safe to do twice, and at once in two places. */
 export type Work =
   | BatchWork
+  | { readonly kind: "advance"; readonly id: string; readonly shard: number }
+  | { readonly kind: "erase" }
+  | { readonly kind: "retention" }
+  | { readonly kind: "abandon-import"; readonly owner: string }
   | { readonly kind: "checkpoint"; readonly name: string }
   | { readonly kind: "purge-generation"; readonly name: string; readonly generation: number }
   | {

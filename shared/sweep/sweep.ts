@@ -4,12 +4,16 @@ import { readRecords, type Stored } from "../records/record.js";
 import { beginRequest, WRITE_WINDOW_MS, type TenantRequest } from "../records/request.js";
 import type { Runtime } from "../records/runtime.js";
 import { gateKeys, whyBlocked } from "../records/tenant-gate.js";
+import { abandonImport } from "./abandon-import.js";
 import { performBatchWork } from "./batch.js";
+import { advanceWideJob } from "./advance.js";
 import { checkpointWorkspace } from "./checkpoint.js";
+import { eraseTenant } from "./erase.js";
 import type { Progress } from "./progress.js";
 import { purgeContext } from "./purge-context.js";
 import { purgeJob } from "./purge-job.js";
 import { purgeGeneration, purgeWorkspace } from "./purge-workspace.js";
+import { applyRetention, scheduleRetention } from "./retention.js";
 import { settle } from "./settle.js";
 
 export interface Sweep {
@@ -34,6 +38,7 @@ export async function sweep(runtime: Runtime): Promise<Sweep> {
       }
     }
   };
+  await scheduleRetention(runtime).catch((error: unknown) => outcome.errors.push(error));
   await Promise.all(
     DUE_WORK.map((shard) =>
       sweepShard(shard).catch((error: unknown) => outcome.errors.push(error)),
@@ -44,7 +49,8 @@ export async function sweep(runtime: Runtime): Promise<Sweep> {
 
 async function takePass(runtime: Runtime, due: Stored<DueWork>): Promise<boolean> {
   const request = beginRequest(runtime, { tenant: tenantOfDueWork(due.key), subject: "sweeper" });
-  if (whyBlocked(await readRecords(request, gateKeys(request)))) return false;
+  const isErasure = due.value.work.kind === "erase";
+  if (!isErasure && whyBlocked(await readRecords(request, gateKeys(request)))) return false;
   const progress = await perform(request, due);
   await settle(request, due, progress);
   return progress !== "more";
@@ -55,6 +61,14 @@ function perform(
   { value: { work }, createdAt }: Stored<DueWork>,
 ): Promise<Progress> {
   switch (work.kind) {
+    case "advance":
+      return advanceWideJob(request, work);
+    case "erase":
+      return eraseTenant(request);
+    case "retention":
+      return applyRetention(request);
+    case "abandon-import":
+      return abandonImport(request, work);
     case "checkpoint":
       return checkpointWorkspace(request, work.name);
     case "purge-generation":

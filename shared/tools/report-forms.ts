@@ -10,6 +10,7 @@ import type { JobAnswer } from "../records/job/command.js";
 import { recordReport } from "../records/job/report.js";
 import { commandArguments } from "./job-forms.js";
 import type { ToolRequest } from "./tool.js";
+import { afterAdvancing } from "./wide-forms.js";
 
 /** A commit and a reconciliation take the same arguments. */
 export const reportSchema = z.strictObject({
@@ -41,7 +42,7 @@ export async function runReport(
 ): Promise<Decision<JobAnswer>> {
   const report = reportOf(input, request.world.now());
   if (!report.ok) return report;
-  return recordReport(request, {
+  const answer = await recordReport(request, {
     name,
     jobId: input.job_id,
     idempotencyKey: input.idempotency_key,
@@ -53,6 +54,7 @@ export async function runReport(
       report: report.value,
     },
   });
+  return afterAdvancing(request, answer);
 }
 
 function reportOf(input: ReportInput, at: number): Decision<Report> {

@@ -13,6 +13,7 @@ import { exists, readJob } from "../records/job/read.js";
 import { TextReader } from "../records/job/texts.js";
 import type { TenantRequest } from "../records/request.js";
 import { transactOnce } from "../records/transact-once.js";
+import { advanceAny } from "../sweep/advance.js";
 import { routeArguments, versioned, versionedResultSchema } from "./job-forms.js";
 import { idempotencyKeyArgument, replayedSchema } from "./keyed-forms.js";
 import { defineTool, EDIT_ACCESS } from "./tool.js";
@@ -74,7 +75,12 @@ export const rlmClaimNext = defineTool({
       conflictCode: "RLM_BINDING_CONFLICT",
       reads: [],
       async decide(_found, change) {
-        const job = await claimOpenCall(change, wanted, input.idempotency_key);
+        const claim = (): Promise<Job | undefined> =>
+          claimOpenCall(change, wanted, input.idempotency_key);
+        // A wide job that is behind with its plan may have calls to offer.
+        const job =
+          (await claim()) ??
+          ((await advanceAny(request, wanted.within)) ? await claim() : undefined);
         if (job === undefined) {
           const isUnknown = wanted.within !== undefined && !(await exists(request, wanted.within));
           return isUnknown ? refuse(jobNotFound()) : accept({ result: NOTHING });

@@ -3,7 +3,9 @@ import { accept, refuse } from "../domain/decision.js";
 import { shortDigestOf } from "../domain/digest.js";
 import { whyNotDeletable } from "../domain/job/delete.js";
 import { jobNotFound } from "../domain/job/refusals.js";
-import { jobReads, visibleJob } from "../records/job/read.js";
+import { whyWideNotDeletable } from "../domain/wide/rules.js";
+import { readTally } from "../records/job/group.js";
+import { isWideRecord, jobReads, visibleJob } from "../records/job/read.js";
 import { removeJob } from "../records/job/remove.js";
 import { transactOnce } from "../records/transact-once.js";
 import { purgeJob } from "../sweep/purge-job.js";
@@ -33,10 +35,12 @@ export const rlmDelete = defineTool({
       requestHash: request.requestHash(),
       conflictCode: "RLM_BINDING_CONFLICT",
       reads: jobReads(request.tenant, jobId),
-      decide(found, change) {
+      async decide(found, change) {
         const stored = visibleJob(found);
         if (stored === undefined) return refuse(jobNotFound());
-        const refusal = whyNotDeletable(stored.value, expected_revision);
+        const refusal = isWideRecord(stored)
+          ? whyWideNotDeletable(stored.value, await readTally(request, jobId), expected_revision)
+          : whyNotDeletable(stored.value, expected_revision);
         if (refusal) return refuse(refusal);
         removeJob(change, stored);
         return accept({ ids: { jobId }, result: null });

@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { accept, refuse } from "../domain/decision.js";
 import { issuedId } from "../domain/fields.js";
-import type { Job } from "../domain/job/job.js";
 import { jobNotFound } from "../domain/job/refusals.js";
 import { phaseSchema, summarySchema } from "../domain/job/schemas.js";
 import { jobSummary } from "../domain/job/view.js";
 import { jobKey, jobShards, phaseShards } from "../records/job/layout.js";
-import { exists } from "../records/job/read.js";
+import { exists, isWideRecord, type StoredJob } from "../records/job/read.js";
 import { readShards } from "../records/ranges.js";
-import { readRecords, type Stored } from "../records/record.js";
+import { readRecords } from "../records/record.js";
+import { readWideSummary } from "../records/wide/view.js";
 import { versioned, versionedResultSchema } from "./job-forms.js";
 import { cutPage, nextCursorSchema, openCursor, pageArguments } from "./paging.js";
 import { defineTool } from "./tool.js";
@@ -48,17 +48,23 @@ export const rlmList = defineTool({
       limit: limit + 1,
     });
     const { page, last } = cutPage(found, limit);
-    const records =
+    const records: (StoredJob | undefined)[] =
       phase === undefined
-        ? (page as Stored<Job>[])
+        ? (page as StoredJob[])
         : await readRecords(
             request,
             page.map(({ value }) => jobKey(tenant, value as string)),
           );
     const now = request.world.now();
-    const jobs = records
-      .filter((record) => record !== undefined)
-      .map((record) => jobSummary(record.value, record, now));
+    const jobs = await Promise.all(
+      records
+        .filter((record) => record !== undefined)
+        .map(async (record) =>
+          isWideRecord(record)
+            ? readWideSummary(request, record)
+            : jobSummary(record.value, record, now),
+        ),
+    );
     return accept({
       ...versioned(),
       // A job may have moved on between the read of its pointer and of its record.

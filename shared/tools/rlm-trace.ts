@@ -5,8 +5,8 @@ import { callsOf, reportOf, type Call, type Job } from "../domain/job/job.js";
 import { jobNotFound } from "../domain/job/refusals.js";
 import type { Text } from "../domain/job/text.js";
 import { traceEntry, traceEntrySchema } from "../domain/job/trace.js";
-import { isGroupId, jobKey, memberId } from "../records/job/layout.js";
-import { readJob } from "../records/job/read.js";
+import { jobKey, memberId } from "../records/job/layout.js";
+import { isWideRecord, readAnyJob } from "../records/job/read.js";
 import { TextReader } from "../records/job/texts.js";
 import { readRecords, times } from "../records/record.js";
 import type { TenantRequest } from "../records/request.js";
@@ -39,12 +39,12 @@ export const rlmTrace = defineTool({
   }),
   refusal: versioned,
   async run(request, { job_id, include_text, from_index, limit, cursor }) {
-    const stored = await readJob(request, job_id);
+    const stored = await readAnyJob(request, job_id);
     if (stored === undefined) return refuse(jobNotFound());
     const paging = openCursor(request.tenant, ["trace", job_id], cursor);
     if (!paging.ok) return paging;
     const from = Math.max(from_index, Number(paging.value.after) || 0);
-    const found = isGroupId(job_id)
+    const found = isWideRecord(stored)
       ? await memberCalls(request, job_id, from, limit + 1)
       : callsOf(stored.value)
           .slice(from)

@@ -1,8 +1,5 @@
 import { digestOfBytes } from "../digest.js";
 
-/** The bytes that a fence adds, besides twice its label. */
-export const FENCE_BYTES = 2 * 12 + 14;
-
 /**
  * Marks a text as data inside a prompt. The markers hold part of the text's own digest, so the
  * text cannot end its fence early, and the same text always gives the same prompt.

@@ -103,6 +103,16 @@ export const stepSchema = z.object({
   reconciled: z.literal(true).optional(),
 });
 
+/** Byte positions in a context. The end is exclusive. */
+const rangeSchema = z.object({ start: z.int(), end: z.int() });
+
+const citationSchema = rangeSchema.extend({
+  number: z.int(),
+  line: z.int(),
+  last_line: z.int(),
+  text: z.string(),
+});
+
 const resultSchema = z.object({
   schema_version,
   job_id: z.string(),
@@ -110,6 +120,10 @@ const resultSchema = z.object({
   answer: z.string(),
   steps: z.array(stepSchema),
   data: jsonObject.optional(),
+  labels_context_id: z.string().optional(),
+  citations: z.array(citationSchema).optional(),
+  missed_ranges: z.array(rangeSchema).optional(),
+  trimmed_replies: z.int().optional(),
   trace_digest: z.string(),
 });
 

@@ -2,13 +2,16 @@ import { accept, refuse, type Decision } from "../../domain/decision.js";
 import { shortDigestOf } from "../../domain/digest.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Job } from "../../domain/job/job.js";
-import { jobNotFound } from "../../domain/job/refusals.js";
+import { bindingConflict, jobNotFound } from "../../domain/job/refusals.js";
 import { RLM_VERSION, type JobView } from "../../domain/job/schemas.js";
+import { isWide, type WideJob } from "../../domain/wide/job.js";
 import type { Change } from "../change.js";
-import type { Stored } from "../record.js";
 import type { TenantRequest } from "../request.js";
 import { transactOnce, type Once } from "../transact-once.js";
-import { jobReads, readJob, visibleJob } from "./read.js";
+import { tellPlan } from "../wide/members.js";
+import { endWideJob } from "../wide/save.js";
+import { readWideView } from "../wide/view.js";
+import { isWideRecord, jobReads, readAnyJob, visibleJob } from "./read.js";
 import { saveJob } from "./save.js";
 import { TextReader } from "./texts.js";
 
@@ -18,6 +21,8 @@ export interface JobCommand {
   readonly idempotencyKey: string;
   readonly requestHash: string;
   decide(job: Job, change: Change, texts: TextReader): Promise<Decision<Job>> | Decision<Job>;
+  /** Set for a command that can also end a wide job. */
+  endWide?(job: WideJob): Decision<WideJob>;
 }
 
 export interface JobAnswer {
@@ -42,9 +47,16 @@ export async function runJobCommand(
     async decide(found, change) {
       const stored = visibleJob(found);
       if (stored === undefined) return refuse(jobNotFound());
+      if (isWideRecord(stored)) {
+        const ended = command.endWide?.(stored.value) ?? refuse(noCallOfItsOwn(stored.value));
+        if (!ended.ok) return ended;
+        await endWideJob(change, ended.value, stored);
+        return accept({ ids: { jobId }, result: await readWideView(request, ended.value) });
+      }
       const decision = await command.decide(stored.value, change, texts);
       if (!decision.ok) return decision;
       saveJob(change, decision.value, stored);
+      await tellPlan(change, decision.value);
       return accept({
         ids: { jobId },
         result: (await texts.view(decision.value)) as JobView | undefined,
@@ -53,6 +65,11 @@ export async function runJobCommand(
     replay: () => currentView(request, jobId),
   });
   return jobAnswer(once);
+}
+
+function noCallOfItsOwn(job: WideJob): Failure {
+  const advice = "Claim with aar_rlm_claim_next, and commit to the job_id in the ticket.";
+  return bindingConflict(job, `Each call of a wide job is a job of its own. ${advice}`);
 }
 
 export function jobAnswer(once: Decision<Once<JobView | undefined>>): Decision<JobAnswer> {
@@ -70,6 +87,7 @@ export async function currentView(
   request: TenantRequest,
   jobId: string,
 ): Promise<JobView | undefined> {
-  const stored: Stored<Job> | undefined = await readJob(request, jobId);
-  return stored && new TextReader(request, jobId).view(stored.value);
+  const job = (await readAnyJob(request, jobId))?.value;
+  if (job === undefined) return undefined;
+  return isWide(job) ? readWideView(request, job) : new TextReader(request, jobId).view(job);
 }

@@ -3,10 +3,12 @@ import { cancelJob } from "../../domain/job/cancel.js";
 import type { Membership } from "../../domain/job/job.js";
 import { hasSpent, sumTallies, type Tally } from "../../domain/job/tally.js";
 import type { Change } from "../change.js";
+import { owe } from "../due-work.js";
 import { readShards } from "../ranges.js";
 import { readRecord, readRecords, times } from "../record.js";
 import type { TenantRequest } from "../request.js";
 import { transact } from "../transact.js";
+import { advanceWork } from "../wide/layout.js";
 import { gateKey, GATES, jobKey, phaseShards, tallyKey, type Closure } from "./layout.js";
 import { saveJob } from "./save.js";
 
@@ -69,6 +71,8 @@ export async function withdraw(request: TenantRequest, ids: readonly string[]): 
         const cancelled = cancelJob(member.value, member.value.revision);
         if (cancelled.ok) saveJob(change, cancelled.value, member);
       }
+      const planned = members.find((member) => member?.value.membership?.planned);
+      if (planned && change.writeCount > 0) owe(change, advanceWork(planned.value.id));
       return accept(undefined);
     },
   });

@@ -1,13 +1,12 @@
-import type { Job } from "../../domain/job/job.js";
 import type { Change } from "../change.js";
 import { owe, type WorkOf } from "../due-work.js";
-import type { Stored } from "../record.js";
 import { jobTombstoneKey, phaseKey } from "./layout.js";
+import type { StoredJob } from "./read.js";
 
 /** Makes a job that has no open call invisible. What it held is purged afterwards. */
-export function removeJob(change: Change, stored: Stored<Job>): WorkOf<"purge-job"> {
+export function removeJob(change: Change, stored: StoredJob): WorkOf<"purge-job"> {
   const { id, progress } = stored.value;
-  change.remove(stored.key, stored);
+  change.remove<unknown>(stored.key, stored);
   change.unmark(phaseKey(change.request.tenant, progress.phase, id));
   return bury(change, id);
 }

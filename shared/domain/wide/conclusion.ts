@@ -1,0 +1,46 @@
+import { readSlice, type Source, type Span } from "../context/source.js";
+import type { JobView } from "../job/schemas.js";
+
+type Result = NonNullable<JobView["result"]>;
+
+/** What a strategy found. */
+export interface Finding {
+  readonly answer: string;
+  /** `number` is what the answer calls the source, as [n]. */
+  readonly sources?: readonly { readonly number: number; readonly span: Span }[];
+  readonly data?: Result["data"];
+  readonly trimmedNodes?: number;
+}
+
+/** The fields of a wide job's result that its plan decides. */
+export type Conclusion = Pick<
+  Result,
+  "answer" | "data" | "citations" | "missed_ranges" | "trimmed_replies"
+>;
+
+export const MAX_CITATIONS = 32;
+export const MAX_QUOTE_BYTES = 240;
+
+export async function conclude(
+  source: Source,
+  { answer, sources, data, trimmedNodes }: Finding,
+  missed: readonly Span[],
+): Promise<Conclusion> {
+  const citations = sources
+    ?.slice(0, MAX_CITATIONS)
+    .map(async ({ number, span: [start, end] }) => ({
+      number,
+      start,
+      end,
+      line: await source.lineAt(start),
+      last_line: await source.lineAt(Math.max(start, end - 1)),
+      text: (await readSlice(source, start, Math.min(end, start + MAX_QUOTE_BYTES))).text,
+    }));
+  return {
+    answer,
+    ...(data && { data }),
+    ...(citations && { citations: await Promise.all(citations) }),
+    ...(trimmedNodes !== undefined && { trimmed_replies: trimmedNodes }),
+    missed_ranges: missed.map(([start, end]) => ({ start, end })),
+  };
+}
