@@ -44,7 +44,8 @@ function troubleIn(event: WorkerEvent): string | undefined {
   if (event.kind !== "settled") return event.kind === "notice" ? event.text : undefined;
   const { report, job, recovered, detail } = event;
   if (report.outcome === "succeeded" && job?.phase !== "failed") {
-    return recovered ? `${report.job_id}: committed an output from the journal.` : undefined;
+    const note = recovered ? "committed an output from the journal." : detail;
+    return note && `${report.job_id}: ${note}`;
   }
   const verdict = report.outcome === "outcome_unknown" ? "outcome unknown" : "failed";
   const reason = report.failure_message ?? job?.failure_message;

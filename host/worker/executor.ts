@@ -17,7 +17,12 @@ export interface Fault extends Observed {
 }
 
 export type Outcome =
-  | ({ readonly outcome: "succeeded"; readonly output: string } & Observed)
+  /** `detail` is a warning, shown on this machine only. */
+  | ({
+      readonly outcome: "succeeded";
+      readonly output: string;
+      readonly detail?: string;
+    } & Observed)
   /** With `stopsWorker`, every other call would fail in the same way. */
   | ({ readonly outcome: "failed_certain"; readonly stopsWorker?: boolean } & Fault)
   | ({ readonly outcome: "outcome_unknown" } & Fault);

@@ -16,6 +16,8 @@ interface Dispatcher {
   dispatch(options: object, handler: unknown): boolean;
 }
 
+const CUT_SHORT = "The model was cut off at the bound on output tokens, or at its own window.";
+
 const lenient = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
   schema.optional().catch(undefined);
 
@@ -25,7 +27,12 @@ const completionSchema = z.object({
   usage: lenient(
     z.object({ prompt_tokens: lenient(z.int()), completion_tokens: lenient(z.int()) }),
   ),
-  choices: z.array(z.object({ message: z.object({ content: lenient(z.string()) }) })),
+  choices: z.array(
+    z.object({
+      message: z.object({ content: lenient(z.string()) }),
+      finish_reason: lenient(z.string()),
+    }),
+  ),
 });
 
 /**
@@ -94,7 +101,8 @@ function attemptOf(body: string): Attempt {
     receipt: id === undefined ? undefined : { id, digest: digestOfBytes(body) },
   };
   const output = choices[0]?.message.content;
-  if (output !== undefined) return { outcome: "succeeded", output, ...observed };
+  const detail = choices[0]?.finish_reason === "length" ? CUT_SHORT : undefined;
+  if (output !== undefined) return { outcome: "succeeded", output, detail, ...observed };
   const message = "The model's answer holds no text.";
-  return { outcome: "failed_certain", code: "NO_TEXT", message, ...observed };
+  return { outcome: "failed_certain", code: "NO_TEXT", message, detail, ...observed };
 }

@@ -30,7 +30,10 @@ function faultOfStatus(error: APIError<number, Headers>, apiKey: string | undefi
   const { status, headers } = error;
   const said = apiKey ? error.message.replaceAll(apiKey, "[key]") : error.message;
   const words = [said, error.code, error.type].join(" ");
-  const fault = { code: `PROVIDER_${status}`, message: `The provider answered ${said}` };
+  const fault = {
+    code: `PROVIDER_${status}`,
+    message: `The provider answered ${said.replace(/\.?$/, ".")}`,
+  };
   const isBadSetting =
     status < 400 ||
     BAD_SETTING_STATUSES.includes(status) ||

@@ -175,6 +175,7 @@ class Worker {
     });
     if (wasRefused) this.pace.refused--;
     this.failuresInARow = result.outcome === "succeeded" ? 0 : this.failuresInARow + 1;
+    if (result.outcome === "succeeded") return result;
     if (result.outcome === "failed_certain" && result.stopsWorker) {
       this.giveUp([result.message, result.detail].join(" ").trim());
     } else if (this.failuresInARow >= maxFailuresInARow) {
@@ -191,7 +192,7 @@ class Worker {
     else this.summary.failed++;
     // Only AAR's answer shows that the provider ran the model that was asked for.
     if (this.summary.succeeded > 0) this.pace.executorWorks();
-    const detail = "detail" in result ? result.detail : undefined;
+    const { detail } = result;
     this.options.onEvent?.({ kind: "settled", report, job, recovered: false, detail });
     if (job?.failure_code === "RLM_ROUTE_MISMATCH") {
       const [asked, given] = [this.options.route.requested_model, report.effective_model];

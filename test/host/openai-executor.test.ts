@@ -30,7 +30,7 @@ async function standIn(...replies: Reply[]) {
     requests.push({ body: await json(request), headers, url, at: Date.now() });
     (replies.shift() ?? answering())(response);
   });
-  onTestFinished(() => void provider.server.close().closeAllConnections());
+  onTestFinished(() => provider.server.close().closeAllConnections());
   const url = `${provider.url}/v1`;
   return { ...provider, url, requests, executor: openAiExecutor({ url, apiKey: KEY }) };
 }
@@ -77,6 +77,16 @@ test("R10: what the server did not say stays null, and no key means no header", 
     output_tokens: null,
     provenance_assurance: "caller_reported",
   });
+});
+
+test("an answer that was cut off is kept, with a warning", async () => {
+  const { folder, start, status } = await localStore();
+  const choices = [{ message: { content: "Bl" }, finish_reason: "length" }];
+  const { url } = await standIn(replying(200, { choices }));
+  const id = await start("Sky?", route);
+  const flags = ["--openai-url", url, "--model", "small", "--until-idle"];
+  expect((await runAar(["work", "--data", folder, ...flags])).stderr).toContain("cut off");
+  expect((await status(id)).result?.answer).toBe("Bl");
 });
 
 const resetMidBody: Reply = (response) => {

@@ -19,7 +19,9 @@ test("no call runs twice, although workers and the server are killed", async () 
   const log = join(folder, "executions");
   const serve = () => serveAar({ args: ["--data", folder], env: {} }, ["--quiet"]);
   let server = serve();
-  onTestFinished(async () => void (await (await server).stop()));
+  onTestFinished(async () => {
+    await (await server).stop();
+  });
 
   // It keeps one address across restarts, and sees for itself which worker made each claim key.
   const makerOfKey = new Map<string, string>();
