@@ -1,9 +1,12 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { PACKAGE_VERSION } from "../shared/tools/identity.js";
+import { addAdminCommand } from "./commands/admin.js";
 import { addAskCommand } from "./commands/ask.js";
+import { addBatchCommand } from "./commands/batch.js";
 import { addCallCommand } from "./commands/call.js";
 import { addContextCommand } from "./commands/context.js";
+import { addDataCommands } from "./commands/data.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addJobCommand } from "./commands/job.js";
 import { addLoginCommand } from "./commands/login.js";
@@ -26,7 +29,10 @@ const COMMANDS = [
   addWorkspaceCommand,
   addLoginCommand,
   addLogoutCommand,
+  addBatchCommand,
   addContextCommand,
+  addDataCommands,
+  addAdminCommand,
 ];
 
 const program = new Command("aar")

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { DISCOVERY_PATHS, MCP_PATH, TOOLS_PATH } from "../shared/http/paths.js";
+import { DISCOVERY_PATHS, MCP_PATH, routePath } from "../shared/http/paths.js";
 import type { Access } from "../shared/storage/access.js";
 import { SWEEPER_ACCESS } from "../shared/sweep/access.js";
+import { DATA_ROUTES } from "../shared/tools/data-routes.js";
 import type { Tool } from "../shared/tools/tool.js";
 import { PACKAGE_ROOT } from "./bundle.js";
 
@@ -15,6 +16,8 @@ export interface FunctionSpec {
   readonly access: readonly Access[];
   /** Paths, for every method: the handler answers a wrong one. */
   readonly routes?: readonly string[];
+  /** Set if operators invoke it, by a name that they can work out from the stage's. */
+  readonly isNamed?: true;
   readonly everyMinutes?: number;
   /** By default just under the 30 s that an HTTP API waits. */
   readonly timeoutSeconds?: number;
@@ -45,7 +48,13 @@ export function functionSpecs(catalog: readonly Tool[]): FunctionSpec[] {
       timeoutSeconds: 90,
       memoryMb: 512,
     },
-    ...catalog.map(toolSpec),
+    {
+      name: "admin",
+      entry: entryIn("functions/admin.ts"),
+      access: DATA_ROUTES.flatMap((route) => route.access),
+      isNamed: true,
+    },
+    ...[...catalog, ...DATA_ROUTES].map(toolSpec),
   ];
 }
 
@@ -65,6 +74,6 @@ function toolSpec({ name, access }: Tool): FunctionSpec {
     name: `tool-${shortName}`,
     entry: `${tool} import { toolFunction } from "~/functions/tool.ts"; export const handler = toolFunction(tool);`,
     access,
-    routes: [TOOLS_PATH + name],
+    routes: [routePath(name)],
   };
 }

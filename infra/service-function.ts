@@ -39,6 +39,7 @@ export class ServiceFunction extends Construct {
         "No action has a wildcard. Objects are granted as <bucket>/* because their keys are made at run time, and X-Ray's two actions take no resource.",
     });
     this.lambda = new lambda.Function(this, "Function", {
+      functionName: spec.isNamed && `aar-${environment.AAR_STAGE}-${spec.name}`,
       description: `AAR ${environment.AAR_STAGE}: ${spec.name}`,
       runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,

@@ -1,4 +1,4 @@
-import { TOOLS_PATH } from "../../shared/http/paths.js";
+import { routePath } from "../../shared/http/paths.js";
 import { baseUrlOf, isSecureUrl } from "../../shared/http/urls.js";
 import type { ToolResult } from "../../shared/tools/tool.js";
 import { AarError, clientOver, type AarClient, type RetryOptions } from "./client.js";
@@ -39,7 +39,7 @@ export function connect(options: HttpClientOptions): AarClient {
     const headers = requestHeaders(base, bearer);
     const timeout = AbortSignal.timeout(timeoutMs);
     try {
-      const response = await fetch(base + TOOLS_PATH + encodeURIComponent(name), {
+      const response = await fetch(base + routePath(name), {
         method: "POST",
         headers,
         body,

@@ -2,6 +2,7 @@ import { LOCAL_CALLER } from "../../shared/domain/tenant.js";
 import { describeError, jsonLines, type Log } from "../../shared/http/log.js";
 import { createRuntime } from "../../shared/records/runtime.js";
 import { findTool } from "../../shared/tools/catalog.js";
+import { findDataRoute } from "../../shared/tools/data-routes.js";
 import { executeTool } from "../../shared/tools/execute.js";
 import type { ToolResult } from "../../shared/tools/tool.js";
 import { AarError, clientOver, type AarClient, type RetryOptions } from "../client/client.js";
@@ -26,7 +27,7 @@ export async function openLocal(options: LocalClientOptions = {}): Promise<AarCl
 
   async function send(name: string, json: string): Promise<ToolResult> {
     if (closing !== undefined) throw new AarError("closed", "This client has been closed.");
-    const tool = findTool(name);
+    const tool = findTool(name) ?? findDataRoute(name);
     if (tool === undefined) throw new AarError("not_found", `There is no tool named ${name}.`);
     const call = executeTool(runtime, LOCAL_CALLER, tool, JSON.parse(json));
     running.add(call);

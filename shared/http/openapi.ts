@@ -1,9 +1,10 @@
 import { CATALOG } from "../tools/catalog.js";
+import { DATA_ROUTES } from "../tools/data-routes.js";
 import { PACKAGE_VERSION } from "../tools/identity.js";
 import { INSTRUCTIONS } from "../tools/instructions.js";
 import { inputJsonSchema, outputJsonSchema } from "../tools/json-schemas.js";
 import type { Tool } from "../tools/tool.js";
-import { TOOLS_PATH } from "./paths.js";
+import { routePath } from "./paths.js";
 import { issuerScope } from "./scopes.js";
 import type { AuthSettings, HttpSettings } from "./settings.js";
 
@@ -17,17 +18,18 @@ const ERROR_SCHEMA = {
 };
 
 export function openApiDocument({ publicUrl, auth }: HttpSettings): object {
+  const routes = [...CATALOG, ...DATA_ROUTES];
   return {
     openapi: "3.1.0",
     info: { title: RESOURCE_NAME, version: PACKAGE_VERSION, description: INSTRUCTIONS },
     servers: [{ url: publicUrl }],
     paths: Object.fromEntries(
-      CATALOG.map((tool) => [TOOLS_PATH + tool.name, { post: operation(tool, auth) }]),
+      routes.map((tool) => [routePath(tool.name), { post: operation(tool, auth) }]),
     ),
     components: {
       schemas: {
         error: ERROR_SCHEMA,
-        ...Object.fromEntries(CATALOG.map((tool) => [resultName(tool), outputJsonSchema(tool)])),
+        ...Object.fromEntries(routes.map((tool) => [resultName(tool), outputJsonSchema(tool)])),
       },
       securitySchemes: auth && { bearer: { type: "http", scheme: "bearer", bearerFormat: "JWT" } },
     },
@@ -62,7 +64,8 @@ function operation(tool: Tool, auth: AuthSettings | undefined): object {
 
 function security(tool: Tool, auth: AuthSettings): object[] {
   if (tool.scopes.length === 0) return [{ bearer: [] }];
-  return tool.scopes.map((scope) => ({ bearer: [issuerScope(auth, scope)] }));
+  const names = tool.scopes.map((scope) => issuerScope(auth, scope));
+  return tool.needsAllScopes ? [{ bearer: names }] : names.map((name) => ({ bearer: [name] }));
 }
 
 function resultName(tool: Tool): string {

@@ -1,5 +1,6 @@
 export const MCP_PATH = "/mcp";
 export const TOOLS_PATH = "/v1/tools/";
+export const DATA_PATH = "/v1/data/";
 export const OPENAPI_PATH = "/v1/openapi.json";
 export const HEALTH_PATH = "/healthz";
 export const CHALLENGE_PATH = "/.well-known/openai-apps-challenge";
@@ -14,6 +15,12 @@ export const DISCOVERY_PATHS: readonly string[] = [
   CHALLENGE_PATH,
   OPENAPI_PATH,
 ];
+
+/** The REST path of a tool, or of one of the data routes. */
+export function routePath(name: string): string {
+  const [, action] = /^aar_data_([a-z]+)$/.exec(name) ?? [];
+  return action === undefined ? TOOLS_PATH + encodeURIComponent(name) : DATA_PATH + action;
+}
 
 export function withoutFinalSlash(path: string): string {
   return path.endsWith("/") ? path.slice(0, -1) : path;

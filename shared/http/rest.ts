@@ -24,11 +24,12 @@ export function statusOf(failure: Failure | null): number {
   return failure.code === "REFERENCE_NOT_FOUND" ? 404 : STATUS_OF_CATEGORY[failure.category];
 }
 
-/** `POST /v1/tools/<name>`. Nothing here imports the catalog, so a tool's bundle stays small. */
+/** `POST /v1/tools/<name>`, or a data route. Nothing here imports the catalog, so a tool's bundle stays small. */
 export function createToolHandler(edge: Edge, tool: Tool): HttpHandler {
   return signedInRoute(edge, "rest", async (exchange) => {
     requireMethod(exchange.event, "POST");
-    edge.authentication.requireScope(exchange.principal, tool.scopes);
+    const needs = tool.needsAllScopes ? tool.scopes.map((scope) => [scope]) : [tool.scopes];
+    for (const anyOf of needs) edge.authentication.requireScope(exchange.principal, anyOf);
     const execution = await callTool(edge, exchange, tool, jsonBody(exchange.event));
     if (execution.kind === "malformed") {
       throw new HttpError(400, "invalid_arguments", execution.message);

@@ -1,5 +1,6 @@
 import { digestOfBytes } from "../domain/digest.js";
 import { failure } from "../domain/failure.js";
+import { keyOf } from "../storage/store.js";
 import type { CommitOutcome, Condition, Counters, Item, Key, Write } from "../storage/store.js";
 import { blobKey, type ContentRef } from "./content.js";
 import { RECORD_FORMAT, type Envelope, type RecordKey, type Stored } from "./record.js";
@@ -32,6 +33,13 @@ export class Change {
   /** About how many more bytes the tenant stores after this commit. */
   get growthBytes(): number {
     return this.growth;
+  }
+
+  /** A commit may name each item once. */
+  touches({ table, pk, sk }: Key): boolean {
+    return this.writes
+      .map(keyOf)
+      .some((key) => key.table === table && key.pk === pk && key.sk === sk);
   }
 
   /** Writes a record, if it is still as it was read. Without `before` it must be absent. */
@@ -73,10 +81,13 @@ export class Change {
   putContent(owner: string, content: string | Uint8Array): ContentRef {
     const bytes = typeof content === "string" ? Buffer.from(content) : content;
     const digest = digestOfBytes(bytes);
-    const key = blobKey(this.request.tenant, owner, digest);
+    this.putBlob(blobKey(this.request.tenant, owner, digest), bytes);
+    return { digest, sizeBytes: bytes.length };
+  }
+
+  putBlob(key: string, bytes: Uint8Array): void {
     if (!this.blobs.has(key)) this.growth += bytes.length;
     this.blobs.set(key, bytes);
-    return { digest, sizeBytes: bytes.length };
   }
 
   /** Counts bytes that were stored or freed by other means than this change's own records. */

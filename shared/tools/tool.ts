@@ -29,6 +29,8 @@ export interface Tool<
   readonly description: string;
   /** The token needs one of these. With none listed, any valid token will do. */
   readonly scopes: readonly Scope[];
+  /** Set if the token needs every one of them. */
+  readonly needsAllScopes?: true;
   readonly effect: "read-only" | "additive" | "destructive";
   readonly access: readonly Access[];
   readonly input: Input;

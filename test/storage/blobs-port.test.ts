@@ -43,3 +43,11 @@ test("a large removal goes in bounded steps", async () => {
   expect(await blobs.remove("t/o/", "current")).toEqual({ bytes: 1000, done: false });
   expect(await blobs.remove("t/o/", "current")).toEqual({ bytes: 3, done: true });
 });
+
+test("a listing pages through one prefix in order, and leaves out what was removed", async () => {
+  for (const key of ["t/o/c", "t/o/a", "t/o/b", "t/o/d", "t/o2/a"])
+    await blobs.put(key, Buffer.of(1));
+  await blobs.remove("t/o/b", "current");
+  expect(await blobs.list("t/o/", 2)).toEqual(["t/o/a", "t/o/c"]);
+  expect(await blobs.list("t/o/", 2, "t/o/c")).toEqual(["t/o/d"]);
+});

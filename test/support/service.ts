@@ -6,6 +6,7 @@ import { keyOf } from "../../shared/storage/store.js";
 import { SWEEPER_ACCESS } from "../../shared/sweep/access.js";
 import { sweep } from "../../shared/sweep/sweep.js";
 import { findTool } from "../../shared/tools/catalog.js";
+import { findDataRoute } from "../../shared/tools/data-routes.js";
 import { executeTool } from "../../shared/tools/execute.js";
 import { openTestStorage } from "./storage.js";
 
@@ -45,7 +46,7 @@ export function serviceOn(storage, options: any = {}): any {
   const caller = { tenant, subject };
 
   async function execute(name, args) {
-    const tool = findTool(name);
+    const tool = findTool(name) ?? findDataRoute(name);
     if (!tool) throw new Error(`There is no tool ${name}.`);
     const execution = await withinAccess(runtime, name, tool.access, (guarded) =>
       executeTool(guarded, caller, tool, args),

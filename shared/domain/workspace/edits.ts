@@ -117,6 +117,22 @@ function valueAfter(
   return refuse(invalidArgument(`Key "${key}" would pass ±(2^53−1). Set it to a string instead.`));
 }
 
+/** The same revision, with its counts worked out from its values. */
+export function withValues(workspace: Workspace, values: Values): Revision {
+  const changes = Array.from(values, ([key, after]): KeyChange => ({
+    action: "set",
+    key,
+    before: undefined,
+    after,
+  }));
+  const { keyCount, entryBytes } = advance(
+    { ...workspace, keyCount: 0, entryBytes: 0 },
+    changes,
+    0,
+  );
+  return { workspace: { ...workspace, keyCount, entryBytes }, changes };
+}
+
 function advance(workspace: Workspace, changes: readonly KeyChange[], now: number): Workspace {
   const revision = workspace.revision + 1;
   let { keyCount, entryBytes, lastDeleteRevision } = workspace;
@@ -138,7 +154,7 @@ function bytesOfEntry(key: string, value: JsonValue | undefined): number {
 }
 
 /** Only growth is refused, so a workspace over a lowered limit can still shrink. */
-function whyOverLimit(
+export function whyOverLimit(
   before: Workspace,
   after: Workspace,
   changes: readonly KeyChange[],
