@@ -1,10 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
+import type { AarClient } from "../client/client.js";
+import { confirmLoss } from "../confirm.js";
 import { downloadContext } from "../contexts/download.js";
+import { printColumns, readPages, shortTime } from "../listing.js";
 import { accepted } from "../refusal.js";
+import { addSubcommand, type CommonFlags } from "../subcommand.js";
 import { usingClient, withTargetOptions, type TargetOptions } from "../target.js";
-import { printable } from "../terminal.js";
+import { printJson } from "../terminal.js";
 import { readTextFile } from "../text-file.js";
 
 export function addContextCommand(program: Command): void {
@@ -18,14 +22,11 @@ export function addContextCommand(program: Command): void {
     .description("print a context's text")
     .argument("<id>")
     .action(get);
-  withTargetOptions(context.command("list"))
-    .description("list the contexts")
-    .option("--json", "print one JSON object for each")
-    .action(list);
-  withTargetOptions(context.command("delete"))
-    .description("delete a context that nothing uses")
-    .argument("<id>")
-    .action(remove);
+  addSubcommand(context, "list", "list the contexts", list);
+  addSubcommand(context, "delete <id>", "delete a context that nothing uses", remove).option(
+    "--yes",
+    "do not ask",
+  );
 }
 
 async function put(file: string, options: TargetOptions & { id?: string }): Promise<void> {
@@ -52,26 +53,30 @@ function get(id: string, target: TargetOptions): Promise<void> {
   );
 }
 
-function list(options: TargetOptions & { json?: boolean }): Promise<void> {
-  return usingClient(options, async (client) => {
-    let cursor: string | undefined;
-    do {
-      const page = accepted(await client.call("aar_context_list", { cursor }), "contexts");
-      for (const context of page.contexts) {
-        const { context_id, size_bytes, line_count, sealed, created_at } = context;
-        const lines = sealed ? `${line_count} lines` : "not sealed";
-        const fields = [printable(context_id), `${size_bytes} bytes`, lines, created_at];
-        console.log(options.json ? JSON.stringify(context) : fields.join("\t"));
-      }
-      cursor = page.next_cursor ?? undefined;
-    } while (cursor !== undefined);
+async function list(client: AarClient, { json }: CommonFlags): Promise<void> {
+  const contexts = await readPages(async (page) => {
+    const answer = accepted(await client.call("aar_context_list", page), "contexts");
+    return { entries: answer.contexts, next: answer.next_cursor };
   });
+  if (json) return printJson(contexts);
+  printColumns([
+    ["CONTEXT", "BYTES", "LINES", "CREATED"],
+    ...contexts.map(({ context_id, size_bytes, line_count, created_at }) => [
+      context_id,
+      size_bytes,
+      line_count ?? "not sealed",
+      shortTime(created_at),
+    ]),
+  ]);
 }
 
-function remove(context_id: string, target: TargetOptions): Promise<void> {
-  return usingClient(target, async (client) => {
-    accepted(
-      await client.call("aar_context_delete", { context_id, idempotency_key: randomUUID() }),
-    );
-  });
+async function remove(
+  client: AarClient,
+  flags: CommonFlags & { yes?: boolean },
+  context_id: string,
+): Promise<void> {
+  await confirmLoss(`the context "${context_id}"`, flags);
+  const idempotency_key = randomUUID();
+  const answer = accepted(await client.call("aar_context_delete", { context_id, idempotency_key }));
+  if (flags.json) printJson(answer);
 }
