@@ -1,21 +1,22 @@
 import { ProtocolError, ProtocolErrorCode, type Server } from "@modelcontextprotocol/server";
+import { GROUND_RULES, GUIDES, sectionOf, type Guide } from "../tools/guides.js";
 import { INSTRUCTIONS } from "../tools/instructions.js";
 
-interface Prompt {
-  readonly name: string;
-  readonly title: string;
-  readonly description: string;
-  readonly text: string;
-}
-
-const PROMPTS: readonly Prompt[] = [
+const PROMPTS: readonly Guide[] = [
   {
     name: "aar_guide",
     title: "How to use AAR",
     description: "The server's instructions, for a host that does not show them to its model.",
     text: INSTRUCTIONS,
   },
+  ...GUIDES.map((guide) => ({ ...guide, text: standingAlone(guide) })),
 ];
+
+/** A prompt arrives with no other, so it brings the rules and the guides that it builds on. */
+function standingAlone(guide: Guide): string {
+  const parts = [guide, ...GUIDES.filter(({ name }) => guide.needs?.includes(name))];
+  return [GROUND_RULES, ...parts.map(sectionOf)].join("\n\n");
+}
 
 export function servePrompts(server: Server): void {
   server.setRequestHandler("prompts/list", () => ({

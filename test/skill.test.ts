@@ -1,0 +1,71 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { failure, type FailureCode } from "../shared/domain/failure.js";
+import { CATALOG, findTool } from "../shared/tools/catalog.js";
+import { GROUND_RULES, GUIDES, sectionOf } from "../shared/tools/guides.js";
+import { inputJsonSchema, outputJsonSchema } from "../shared/tools/json-schemas.js";
+import { openEdge } from "./support/http-edge.js";
+
+const SKILL = `---
+name: aar
+description: Use the AAR (Adaptive Agent Runtime) MCP tools to keep durable workspaces, run model jobs in which no call is paid for twice, answer questions over very large texts, and run a prompt over every row of a table. Use it when the aar tools are connected and the user wants state kept across conversations, work resumed or audited, a large text searched or counted, or a batch run.
+license: MIT
+compatibility: Needs a connection to an AAR MCP server.
+---
+
+# AAR
+
+${[GROUND_RULES, ...GUIDES.map(sectionOf)].join("\n\n")}
+`;
+
+const spans = [...SKILL.matchAll(/`([^`]+)`/g)].map(([, span]) => span!);
+
+/** Every property name and enum value in a schema. */
+function wordsOf(schema: any): string[] {
+  if (typeof schema !== "object" || schema === null) return [];
+  const own = [...Object.keys(schema.properties ?? {}), ...(schema.enum ?? [])];
+  return [...own, ...Object.values(schema).flatMap(wordsOf)];
+}
+
+test("the package ships the guides as a skill", async () => {
+  await expect(SKILL).toMatchFileSnapshot("../skills/aar/SKILL.md");
+  expect(JSON.parse(readFileSync("package.json", "utf8")).files).toContain("skills");
+});
+
+test("the skill names every tool, and no tool that does not exist", () => {
+  expect(new Set(SKILL.match(/aar_\w+/g))).toEqual(new Set(CATALOG.map(({ name }) => name)));
+});
+
+test.each([...new Set(spans.filter((span) => span.includes("(")))])(
+  "%s has the tool's own arguments, and all that it requires",
+  (span) => {
+    const [name, ...given] = span.match(/\w+/g)!;
+    const { properties = {}, required = [] } = inputJsonSchema(findTool(name)!);
+    expect(Object.keys(properties)).toEqual(expect.arrayContaining(given));
+    expect(given).toEqual(expect.arrayContaining(required));
+  },
+);
+
+test("every other name in the skill is a tool, a field, a value or a failure code", () => {
+  const known = new Set(
+    CATALOG.flatMap((tool) => [
+      tool.name,
+      ...wordsOf([inputJsonSchema(tool), outputJsonSchema(tool)]),
+    ]),
+  );
+  const isCode = (span: string) => failure(span as FailureCode, "").category !== undefined;
+  const names = spans.filter((span) => !span.includes("("));
+  expect(names.length).toBeGreaterThan(50);
+  expect(names.filter((name) => !known.has(name) && !isCode(name))).toEqual([]);
+});
+
+test("each guide is an MCP prompt, with the rules and the guides that it builds on", async () => {
+  const { rpc } = await openEdge();
+  const listed = (await rpc("prompts/list")).json.result.prompts.map(({ name }: any) => name);
+  for (const { name, text, needs = [] } of GUIDES) {
+    expect(listed).toContain(name);
+    const served = (await rpc("prompts/get", { name })).json.result.messages[0].content.text;
+    const needed = needs.map((other) => GUIDES.find((guide) => guide.name === other)!.text);
+    for (const part of [GROUND_RULES, text, ...needed]) expect(served).toContain(part);
+  }
+});
