@@ -1,4 +1,4 @@
-import { BatchGetItemCommand } from "@aws-sdk/client-dynamodb";
+import { BatchGetCommand } from "@aws-sdk/lib-dynamodb";
 import {
   DeleteObjectsCommand,
   GetObjectCommand,
@@ -92,7 +92,7 @@ test("a lost response to a claim still gives one ticket", async () => {
 test("F9: an outage after a write that may have applied is indeterminate, and names no table", async () => {
   service.aws.faults.commits = [
     (apply) => {
-      service.aws.tables.on(BatchGetItemCommand).rejects(awsError("InternalServerError", 500));
+      service.aws.tables.on(BatchGetCommand).rejects(awsError("InternalServerError", 500));
       losingResponse(apply);
     },
   ];
@@ -111,7 +111,7 @@ test("F9: later refusals do not make an unanswered commit certain", async () => 
 });
 
 test("F9: an outage before any write is certain, and names no table", async () => {
-  service.aws.tables.on(BatchGetItemCommand).rejects(awsError("ResourceNotFoundException", 400));
+  service.aws.tables.on(BatchGetCommand).rejects(awsError("ResourceNotFoundException", 400));
   for (const result of [await increment(), await inspect()]) {
     expect(result.failure).toMatchObject({ ...OUTAGE, certainty: "certain" });
     expect(JSON.stringify(result)).not.toMatch(/secret|arn:|\.ts:/);

@@ -1,4 +1,5 @@
 import * as dynamodb from "@aws-sdk/client-dynamodb";
+import * as documents from "@aws-sdk/lib-dynamodb";
 import { GetObjectCommand, NoSuchKey, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { mockClient } from "aws-sdk-client-mock";
 import { vi } from "vitest";
@@ -36,7 +37,7 @@ export function mockAws() {
   useEndpoint("http://127.0.0.1");
   const items = new Map<string, any>();
   const objects = new Map<string, Uint8Array>();
-  const idOf = (table: string, { pk, sk }: any) => `${table}\0${pk.S}\0${sk.S}`;
+  const idOf = (table: string, { pk, sk }: any) => `${table}\0${pk}\0${sk}`;
   const faults = {
     commits: [] as CommitFault[],
     /** A batch read answers for this many keys of each table, and a query with this many items. */
@@ -51,7 +52,7 @@ export function mockAws() {
       id: idOf(write.TableName, write.Item ?? write.Key),
     }));
     const reasons = writes.map(({ id, ConditionExpression, ExpressionAttributeValues }) =>
-      !ConditionExpression || items.get(id)?.tag.S === ExpressionAttributeValues?.[":tag"].S
+      !ConditionExpression || items.get(id)?.tag === ExpressionAttributeValues?.[":tag"]
         ? "None"
         : "ConditionalCheckFailed",
     );
@@ -64,13 +65,13 @@ export function mockAws() {
     applied.push(actions);
   }
 
-  const tables = mockClient(dynamodb.DynamoDBClient);
-  tables.on(dynamodb.TransactWriteItemsCommand).callsFake(async ({ TransactItems }) => {
+  const tables = mockClient(documents.DynamoDBDocumentClient);
+  tables.on(documents.TransactWriteCommand).callsFake(async ({ TransactItems }) => {
     const fault = faults.commits.shift() ?? ((perform) => perform());
     fault(() => apply(TransactItems));
     return {};
   });
-  tables.on(dynamodb.BatchGetItemCommand).callsFake(({ RequestItems }) => {
+  tables.on(documents.BatchGetCommand).callsFake(({ RequestItems }) => {
     const output: any = { Responses: {}, UnprocessedKeys: {} };
     for (const [table, { Keys }] of Object.entries<any>(RequestItems)) {
       const [read, unread] = [Keys.slice(0, faults.pageSize), Keys.slice(faults.pageSize)];
@@ -81,8 +82,8 @@ export function mockAws() {
     }
     return output;
   });
-  tables.on(dynamodb.QueryCommand).callsFake((input) => {
-    const { ":pk": pk, ":prefix": sk = { S: "" } } = input.ExpressionAttributeValues;
+  tables.on(documents.QueryCommand).callsFake((input) => {
+    const { ":pk": pk, ":prefix": sk = "" } = input.ExpressionAttributeValues;
     const after = input.ExclusiveStartKey && idOf(input.TableName, input.ExclusiveStartKey);
     const ids = [...items.keys()]
       .filter((id) => id.startsWith(idOf(input.TableName, { pk, sk })))

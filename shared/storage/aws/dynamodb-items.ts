@@ -1,21 +1,24 @@
-import type { AttributeValue, TransactWriteItem } from "@aws-sdk/client-dynamodb";
+import type { TransactWriteCommandInput } from "@aws-sdk/lib-dynamodb";
 import type { Condition, Counters, Item, Key, Table, Write } from "../store.js";
 
-export type Attributes = Record<string, AttributeValue>;
+/** Only strings and our own counters are marshalled. Users' JSON stays text, in `body`. */
+export type Attributes = Record<string, string | number>;
+
+type TransactWriteItem = NonNullable<TransactWriteCommandInput["TransactItems"]>[number];
 
 /** Counters are top-level attributes, because ADD cannot create a map that is not there yet. */
 const COUNTER_PREFIX = "n:";
 
 export function keyAttributes({ pk, sk }: Pick<Key, "pk" | "sk">): Attributes {
-  return { pk: { S: pk }, sk: { S: sk } };
+  return { pk, sk };
 }
 
 export function decodeItem(table: Table, attributes: Attributes): Item {
-  const text = (name: string): string => attributes[name]?.S ?? "";
+  const text = (name: string): string => String(attributes[name] ?? "");
   const item = { table, pk: text("pk"), sk: text("sk"), tag: text("tag"), body: text("body") };
   const counters = Object.entries(attributes)
     .filter(([name]) => name.startsWith(COUNTER_PREFIX))
-    .map(([name, { N }]) => [name.slice(COUNTER_PREFIX.length), Number(N)] as const);
+    .map(([name, sum]) => [name.slice(COUNTER_PREFIX.length), Number(sum)] as const);
   return counters.length === 0 ? item : { ...item, counters: Object.fromEntries(counters) };
 }
 
@@ -34,15 +37,15 @@ export function encodeWrite(TableName: string, write: Write): TransactWriteItem 
   }
 }
 
-function counterAttributes(counters: Counters = {}): [string, AttributeValue][] {
-  return Object.entries(counters).map(([name, sum]) => [COUNTER_PREFIX + name, { N: `${sum}` }]);
+function counterAttributes(counters: Counters = {}): [string, number][] {
+  return Object.entries(counters).map(([name, sum]) => [COUNTER_PREFIX + name, sum]);
 }
 
 function itemAttributes(item: Item): Attributes {
   return {
     ...keyAttributes(item),
-    tag: { S: item.tag },
-    body: { S: item.body },
+    tag: item.tag,
+    body: item.body,
     ...Object.fromEntries(counterAttributes(item.counters)),
   };
 }
@@ -61,13 +64,13 @@ function condition(wanted: Condition): Placeholders & { ConditionExpression: str
   return {
     ConditionExpression: "#tag = :tag",
     ExpressionAttributeNames: { "#tag": "tag" },
-    ExpressionAttributeValues: { ":tag": { S: wanted.tag } },
+    ExpressionAttributeValues: { ":tag": wanted.tag },
   };
 }
 
 function addition({ tag, body, counters }: Item): Placeholders & { UpdateExpression: string } {
   const names: Record<string, string> = { "#tag": "tag", "#body": "body" };
-  const values: Attributes = { ":tag": { S: tag }, ":body": { S: body } };
+  const values: Attributes = { ":tag": tag, ":body": body };
   const sums = counterAttributes(counters).map(([name, amount], index) => {
     names[`#n${index}`] = name;
     values[`:n${index}`] = amount;

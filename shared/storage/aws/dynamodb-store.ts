@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import {
-  BatchGetItemCommand,
-  DynamoDBClient,
+  BatchGetCommand,
+  DynamoDBDocumentClient,
   QueryCommand,
-  TransactWriteItemsCommand,
-  type KeysAndAttributes,
-} from "@aws-sdk/client-dynamodb";
+  TransactWriteCommand,
+  type BatchGetCommandInput,
+} from "@aws-sdk/lib-dynamodb";
 import { assertDynamoDbAccepts } from "../embedded/dynamodb-limits.js";
 import { keyOf } from "../store.js";
 import type { CommitOutcome, Item, Key, Page, Range, Store, Table, Write } from "../store.js";
@@ -19,16 +20,18 @@ const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 400;
 
 export class DynamoDbStore implements Store {
-  private readonly reader = new DynamoDBClient();
+  private readonly reader = DynamoDBDocumentClient.from(new DynamoDBClient());
   /**
    * The SDK reports only its last attempt. If it retried a commit, a refusal could hide an earlier
    * attempt that applied. The caller retries instead, and knows about each one.
    */
-  private readonly writer = new DynamoDBClient({
-    maxAttempts: 1,
-    // One pool of connections, so that a commit uses the one that its read has just opened.
-    requestHandler: this.reader.config.requestHandler,
-  });
+  private readonly writer = DynamoDBDocumentClient.from(
+    new DynamoDBClient({
+      maxAttempts: 1,
+      // One pool of connections, so that a commit uses the one that its read has just opened.
+      requestHandler: this.reader.config.requestHandler,
+    }),
+  );
 
   constructor(
     private readonly tableNames: Readonly<Record<Table, string>>,
@@ -55,7 +58,7 @@ export class DynamoDbStore implements Store {
     const command = new QueryCommand({
       TableName: this.tableNames[table],
       KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
-      ExpressionAttributeValues: { ":pk": { S: pk }, ...(prefix && { ":prefix": { S: prefix } }) },
+      ExpressionAttributeValues: { ":pk": pk, ...(prefix && { ":prefix": prefix }) },
       ExclusiveStartKey: after ? keyAttributes({ pk, sk: after }) : undefined,
       ScanIndexForward: !descending,
       Limit: limit,
@@ -64,14 +67,14 @@ export class DynamoDbStore implements Store {
     return boundedCall("A DynamoDB query", this.timeoutMs, async (options) => {
       const { Items = [], LastEvaluatedKey } = await this.reader.send(command, options);
       const items = Items.map((attributes) => decodeItem(table, attributes));
-      const next = LastEvaluatedKey?.sk?.S;
+      const next = LastEvaluatedKey?.sk as string | undefined;
       return next === undefined ? { items } : { items, next };
     });
   }
 
   async commit(writes: readonly Write[]): Promise<CommitOutcome> {
     assertDynamoDbAccepts(writes);
-    const command = new TransactWriteItemsCommand({
+    const command = new TransactWriteCommand({
       TransactItems: writes.map((write) => encodeWrite(this.tableNames[keyOf(write).table], write)),
     });
     try {
@@ -83,7 +86,7 @@ export class DynamoDbStore implements Store {
   }
 
   private async getBatch(keys: readonly Key[], options: CallOptions): Promise<Item[]> {
-    let RequestItems: Record<string, KeysAndAttributes> = {};
+    let RequestItems: NonNullable<BatchGetCommandInput["RequestItems"]> = {};
     for (const key of keys) {
       const wanted = (RequestItems[this.tableNames[key.table]] ??= {
         Keys: [],
@@ -93,7 +96,7 @@ export class DynamoDbStore implements Store {
     }
     const items: Item[] = [];
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
-      const command = new BatchGetItemCommand({ RequestItems });
+      const command = new BatchGetCommand({ RequestItems });
       const { Responses = {}, UnprocessedKeys = {} } = await this.reader.send(command, options);
       for (const table of TABLES) {
         const found = Responses[this.tableNames[table]] ?? [];
