@@ -82,7 +82,10 @@ test("an unknown tool gives 404, and GET on a tool 405", async () => {
 
 test("H7: the OpenAPI document has a route for each tool, and every reference resolves", async () => {
   const { json, body } = await (await openEdge()).get("/v1/openapi.json");
-  expect(Object.keys(json.paths)).toEqual(CATALOG.map((tool) => `/v1/tools/${tool.name}`));
+  expect(Object.keys(json.paths)).toEqual([
+    ...CATALOG.map((tool) => `/v1/tools/${tool.name}`),
+    ...["export", "import", "release", "erase"].map((action) => `/v1/data/${action}`),
+  ]);
   const references = new Set(body.match(/(?<="\$ref":")[^"]+/g));
   const schemas = Object.keys(json.components.schemas).map(
     (name) => `#/components/schemas/${name}`,

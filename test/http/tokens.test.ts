@@ -110,6 +110,19 @@ test("H3: a missing scope gives 403 and names the scope, whatever Mcp-Name says"
   }
 });
 
+test("a data route needs both scopes, and is no MCP tool", async () => {
+  const { send, rpc } = await securedEdge();
+  const body = { action: "status" };
+  const status = async (scope: string) =>
+    (await send("/v1/data/erase", { body, token: await issuer.sign({ aud, scope }) })).statusCode;
+  const scopes = ["aar:workspace", "aar:rlm", "aar:workspace aar:rlm"];
+  expect(await Promise.all(scopes.map(status))).toEqual([403, 403, 200]);
+  const token = await issuer.sign({ aud, scope: scopes[2] });
+  const overMcp = await rpc("tools/call", { name: "aar_data_erase", arguments: body }, { token });
+  expect(overMcp.body).not.toContain("erasing_since");
+  expect((await send("/v1/tools/aar_data_erase", { body, token })).statusCode).toBe(404);
+});
+
 test("capabilities needs no scope, and resolving an artifact either one", async () => {
   const { rest } = await securedEdge();
   const status = async (tool: string, scope: string) =>

@@ -11,7 +11,7 @@ export function useExportFiles() {
   const folder = mkdtempSync(join(tmpdir(), "aar-exports-"));
   afterAll(() => rmSync(folder, { recursive: true }));
   const newPath = () => join(folder, `${randomUUID()}.jsonl`);
-  const fileOf = (content: string | Buffer) => {
+  const fileOf = (content: string | Uint8Array) => {
     const path = newPath();
     writeFileSync(path, content);
     return path;

@@ -9,7 +9,7 @@ import * as shapes from "./stored-shapes.js";
 const MAX_RECORD_BYTES = 390 * 1024;
 export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
 
-function envelope<Value extends z.ZodType>(value: Value) {
+function envelope<T>(value: z.ZodType<T>): z.ZodType<Envelope<T>> {
   return z
     .strictObject({
       format: z.int().min(1).max(RECORD_FORMAT, "is from a newer release of AAR"),
@@ -18,7 +18,10 @@ function envelope<Value extends z.ZodType>(value: Value) {
       by: text,
       value,
     })
-    .refine((record) => Buffer.byteLength(JSON.stringify(record)) <= MAX_RECORD_BYTES, "too large");
+    .refine(
+      (record) => Buffer.byteLength(JSON.stringify(record)) <= MAX_RECORD_BYTES,
+      "too large",
+    ) as z.ZodType<Envelope<T>>;
 }
 
 /** A unit is a workspace, a context, a job or a batch. Its records and blobs follow its head. */
