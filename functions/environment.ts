@@ -6,6 +6,7 @@ export type VariableName =
   | "AAR_STATE_TABLE"
   | "AAR_IDEMPOTENCY_TABLE"
   | "AAR_BUCKET"
+  | "AAR_BATCH_MACHINE"
   | "AAR_RUNTIME_SETTINGS"
   | "AAR_HTTP_SETTINGS";
 

@@ -1,5 +1,6 @@
 import { createRuntime, type Runtime } from "../shared/records/runtime.js";
 import { openAwsStorage } from "../shared/storage/aws/open.js";
+import { stepFunctions } from "./batch/executions.js";
 import { jsonVariable, variable } from "./environment.js";
 import { runtimeSettingsSchema } from "./runtime-settings.js";
 
@@ -7,8 +8,10 @@ import { runtimeSettingsSchema } from "./runtime-settings.js";
 const STORAGE_TIMEOUT_MS = 3500;
 
 export function stageRuntime(): Runtime {
+  const settings = jsonVariable("AAR_RUNTIME_SETTINGS", runtimeSettingsSchema);
   return createRuntime({
-    ...jsonVariable("AAR_RUNTIME_SETTINGS", runtimeSettingsSchema),
+    ...settings,
+    batches: { ...settings.batches, executions: stepFunctions(variable("AAR_BATCH_MACHINE")) },
     ...openAwsStorage({
       stateTable: variable("AAR_STATE_TABLE"),
       idempotencyTable: variable("AAR_IDEMPOTENCY_TABLE"),

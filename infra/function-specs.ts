@@ -1,6 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { STEP_TIMEOUT_SECONDS } from "../shared/domain/batch/pacing.js";
 import { DISCOVERY_PATHS, MCP_PATH, routePath } from "../shared/http/paths.js";
+import { SHARD_ACCESS, STEP_ACCESS } from "../shared/steps/access.js";
+import { ENTRY_TOOLS } from "../shared/steps/entry.js";
 import type { Access } from "../shared/storage/access.js";
 import { SWEEPER_ACCESS } from "../shared/sweep/access.js";
 import { DATA_ROUTES } from "../shared/tools/data-routes.js";
@@ -47,6 +50,26 @@ export function functionSpecs(catalog: readonly Tool[]): FunctionSpec[] {
       everyMinutes: 1,
       timeoutSeconds: 90,
       memoryMb: 512,
+    },
+    {
+      name: "batch-step",
+      entry: entryIn("functions/batch/step.ts"),
+      access: STEP_ACCESS,
+      timeoutSeconds: 60,
+    },
+    {
+      name: "batch-shard",
+      entry: entryIn("functions/batch/shard.ts"),
+      access: SHARD_ACCESS,
+      timeoutSeconds: STEP_TIMEOUT_SECONDS,
+      // It spends most of its time waiting for the operator's function.
+      memoryMb: 512,
+    },
+    {
+      name: "batch-entry",
+      entry: entryIn("functions/batch/entry.ts"),
+      access: ENTRY_TOOLS.flatMap((tool) => tool.access),
+      isNamed: true,
     },
     {
       name: "admin",

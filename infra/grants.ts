@@ -3,7 +3,8 @@ import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Access } from "../shared/storage/access.js";
 import type { DataStack } from "./data-stack.js";
 
-type Target = "state" | "idempotency" | "bucket" | "objects" | "stateMachine";
+type Target =
+  "state" | "idempotency" | "bucket" | "objects" | "stateMachine" | "executions" | "executors";
 type Grant = readonly [target: Target, action: string];
 
 /** IAM authorises a transaction by the action of each item in it. */
@@ -35,24 +36,31 @@ const GRANTS: Readonly<Record<Access, readonly Grant[]>> = {
     ["bucket", "s3:ListBucketVersions"],
   ],
   "executions:start": [["stateMachine", "states:StartExecution"]],
+  "executions:describe": [["executions", "states:DescribeExecution"]],
+  "executors:invoke": [["executors", "lambda:InvokeFunction"]],
 };
 
 export interface GrantTargets {
   readonly data: DataStack;
   readonly stateMachineArn: string;
+  readonly executionArnPrefix: string;
+  /** The operator's own functions. */
+  readonly executorArns: readonly string[];
 }
 
 /** Exactly the statements that a list of accesses needs. */
 export function accessStatements(
   access: readonly Access[],
-  { data, stateMachineArn }: GrantTargets,
+  { data, stateMachineArn, executionArnPrefix, executorArns }: GrantTargets,
 ): PolicyStatement[] {
-  const arns: Record<Target, string> = {
+  const arns: Record<Target, string | readonly string[]> = {
     state: data.stateTable.tableArn,
     idempotency: data.idempotencyTable.tableArn,
     bucket: data.bucket.bucketArn,
     objects: data.bucket.arnForObjects("*"),
     stateMachine: stateMachineArn,
+    executions: `${executionArnPrefix}:*`,
+    executors: executorArns,
   };
   const actions = new Map<Target, string[]>();
   for (const [target, action] of access.toSorted().flatMap((use) => GRANTS[use])) {
@@ -60,8 +68,8 @@ export function accessStatements(
   }
   const statements = Array.from(
     actions,
-    ([target, names]) => new PolicyStatement({ actions: names, resources: [arns[target]] }),
-  );
+    ([target, names]) => new PolicyStatement({ actions: names, resources: [arns[target]].flat() }),
+  ).filter((statement) => statement.hasResource);
   return [...statements, ...keyStatements(access, data)];
 }
 

@@ -14,6 +14,7 @@ export interface MonitoringProps {
   readonly alarmEmail?: string;
   readonly api: HttpApi;
   readonly sweeper: IFunction;
+  readonly stateMachineArn: string;
 }
 
 type AlarmRule = Pick<cloudwatch.AlarmProps, "threshold"> & Partial<cloudwatch.CreateAlarmOptions>;
@@ -22,8 +23,9 @@ export class Monitoring extends Construct {
   readonly topic: Topic;
   private readonly stageName: string;
 
-  constructor(scope: Construct, { stageName, alarmEmail, api, sweeper }: MonitoringProps) {
+  constructor(scope: Construct, props: MonitoringProps) {
     super(scope, "Monitoring");
+    const { stageName, alarmEmail, api, sweeper, stateMachineArn } = props;
     this.stageName = stageName;
     this.topic = this.addTopic(alarmEmail);
     const alarms = [
@@ -52,6 +54,18 @@ export class Monitoring extends Construct {
         treatMissingData: cloudwatch.TreatMissingData.BREACHING,
         alarmDescription: "The sweeper has not run for 15 minutes.",
       }),
+      ...["Failed", "TimedOut", "Aborted"].map((end) =>
+        this.alarm(
+          `Batch${end}`,
+          new cloudwatch.Metric({
+            namespace: "AWS/States",
+            metricName: `Executions${end}`,
+            dimensionsMap: { StateMachineArn: stateMachineArn },
+            statistic: cloudwatch.Stats.SUM,
+          }),
+          { threshold: 1, alarmDescription: "A batch has halted. Mend the cause, and redrive it." },
+        ),
+      ),
     ];
     new cloudwatch.Dashboard(this, "Dashboard", {
       // Dashboards share one name space across regions.

@@ -36,7 +36,7 @@ export class ServiceFunction extends Construct {
     Validations.of(this.role).acknowledge({
       id: "AwsSolutions-IAM5",
       reason:
-        "No action has a wildcard. Objects are granted as <bucket>/* because their keys are made at run time, and X-Ray's two actions take no resource.",
+        "No action has a wildcard. Objects and batch executions are granted by a prefix because their names are made at run time, and X-Ray's two actions take no resource.",
     });
     this.lambda = new lambda.Function(this, "Function", {
       functionName: spec.isNamed && `aar-${environment.AAR_STAGE}-${spec.name}`,

@@ -4,6 +4,7 @@ import { LogGroup } from "aws-cdk-lib/aws-logs";
 import type { Construct } from "constructs";
 import { MCP_PATH } from "../shared/http/paths.js";
 import type { HttpSettingsInput } from "../shared/http/settings.js";
+import { BatchMachine } from "./batch-machine.js";
 import { bundleFunctions } from "./bundle.js";
 import { CognitoClients } from "./cognito-clients.js";
 import type { DataStack } from "./data-stack.js";
@@ -43,11 +44,19 @@ export class ServiceStack extends Stack {
       const { lambda } = new ServiceFunction(this, spec, context);
       this.gateway.route(spec.routes ?? [], lambda);
     }
+    new BatchMachine(this, {
+      name: this.batchStateMachineName,
+      arn: context.stateMachineArn,
+      executionArnPrefix: context.executionArnPrefix,
+      step: this.functionNamed("batch-step").lambda,
+      shard: this.functionNamed("batch-shard").lambda,
+    });
     this.monitoring = new Monitoring(this, {
       stageName,
       alarmEmail: settings.alarmEmail,
       api: this.gateway.api,
       sweeper: this.functionNamed("sweeper").lambda,
+      stateMachineArn: context.stateMachineArn,
     });
     new CfnOutput(this, "McpUrl", {
       description: "Paste this into ChatGPT, Codex or Claude",
@@ -79,21 +88,28 @@ export class ServiceStack extends Stack {
       code: Code.fromAsset(
         bundleFunctions(Object.fromEntries(specs.map(({ name, entry }) => [name, entry]))),
       ),
-      stateMachineArn: this.formatArn({
-        service: "states",
-        resource: "stateMachine",
-        resourceName: this.batchStateMachineName,
-        arnFormat: ArnFormat.COLON_RESOURCE_NAME,
-      }),
+      stateMachineArn: this.batchArn("stateMachine"),
+      executionArnPrefix: this.batchArn("execution"),
+      executorArns: Object.values(settings.batches.executors).map(({ functionArn }) => functionArn),
       environment: {
         AAR_STAGE: stageName,
         AAR_STATE_TABLE: data.stateTable.tableName,
         AAR_IDEMPOTENCY_TABLE: data.idempotencyTable.tableName,
         AAR_BUCKET: data.bucket.bucketName,
-        AAR_RUNTIME_SETTINGS: JSON.stringify({ limits, retentionDays }),
+        AAR_BATCH_MACHINE: this.batchArn("stateMachine"),
+        AAR_RUNTIME_SETTINGS: JSON.stringify({ limits, retentionDays, batches: settings.batches }),
         AAR_HTTP_SETTINGS: this.toJsonString(http),
       },
     };
+  }
+
+  private batchArn(resource: "stateMachine" | "execution"): string {
+    return this.formatArn({
+      service: "states",
+      resource,
+      resourceName: this.batchStateMachineName,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
   }
 
   private addSignIn(): HttpSettingsInput["auth"] {

@@ -116,11 +116,21 @@ const stageSettingsSchema = fields.superRefine((settings, context) => {
   if (isElsewhere(domain?.certificateArn))
     refuse(["domain", "certificateArn"], `must be in ${region}`);
   if (isElsewhere(kmsKeyArn)) refuse(["kmsKeyArn"], `must be in ${region}`);
-  const carried = JSON.stringify([signIn, allowedOrigins, documentationUrl, openaiChallengeToken]);
+  for (const [kind, { functionArn }] of Object.entries(settings.batches.executors)) {
+    if (isElsewhere(functionArn))
+      refuse(["batches", "executors", kind, "functionArn"], `must be in ${region}`);
+  }
+  const carried = JSON.stringify([
+    signIn,
+    settings.batches,
+    allowedOrigins,
+    documentationUrl,
+    openaiChallengeToken,
+  ]);
   if (Buffer.byteLength(carried) > MAX_SIGN_IN_BYTES) {
     refuse(
       ["signIn"],
-      `must fit in ${MAX_SIGN_IN_BYTES} bytes together with allowedOrigins, since a Lambda's environment carries them`,
+      `must fit in ${MAX_SIGN_IN_BYTES} bytes together with batches and allowedOrigins, since a Lambda's environment carries them`,
     );
   }
 });

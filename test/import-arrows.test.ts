@@ -12,17 +12,25 @@ const ARROWS: Record<string, string[]> = {
   "shared/records/": RECORDS,
   "shared/sweep/": RECORDS,
   "shared/tools/": [...RECORDS, "shared/sweep/", "package.json"],
+  "shared/steps/": [...RECORDS, "shared/sweep/", "shared/tools/"],
   "shared/http/": [...RECORDS, "shared/tools/"],
   "functions/": ["shared/"],
   // It also reads the settings, paths and names that it must hand to the functions.
-  "infra/": [...RECORDS, "shared/tools/", "shared/sweep/", "shared/http/", "functions/"],
+  "infra/": [
+    ...RECORDS,
+    "shared/tools/",
+    "shared/sweep/",
+    "shared/steps/",
+    "shared/http/",
+    "functions/",
+  ],
   "host/": ["shared/"],
   "console/": ["host/client/"],
 };
 
 /** Packages that would tie the rules to where they run. */
 const PLATFORM = /^(@aws-|aws-cdk|@middy|@modelcontextprotocol|lmdb|node:(fs|http|net|child))/;
-const CORE = /^shared\/(domain|records|sweep|tools)\//;
+const CORE = /^shared\/(domain|records|sweep|steps|tools)\//;
 
 const roots = new Set(Object.keys(ARROWS).map((folder) => folder.split("/")[0]));
 const imports = readdirSync(".")

@@ -2,4 +2,5 @@
 export type Access =
   | `${"state" | "idempotency"}:${"get" | "query" | "put" | "delete" | "check" | "add"}`
   | `blobs:${"get" | "put" | "remove" | "remove-versions"}`
-  | "executions:start";
+  | `executions:${"start" | "describe"}`
+  | "executors:invoke";

@@ -16,4 +16,6 @@ export const SWEEPER_ACCESS: readonly Access[] = [
   "blobs:put",
   "blobs:remove",
   "blobs:remove-versions",
+  "executions:start",
+  "executions:describe",
 ];

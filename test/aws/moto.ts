@@ -26,6 +26,8 @@ export function awsEnvironment(endpoint: string) {
     AWS_ENDPOINT_URL: endpoint,
     AWS_ENDPOINT_URL_DYNAMODB: endpoint,
     AWS_ENDPOINT_URL_S3: endpoint,
+    AWS_ENDPOINT_URL_SFN: endpoint,
+    AWS_ENDPOINT_URL_LAMBDA: endpoint,
     AWS_REGION: "us-east-1",
     AWS_ACCESS_KEY_ID: "testing",
     AWS_SECRET_ACCESS_KEY: "testing",
@@ -39,11 +41,11 @@ export function awsEnvironment(endpoint: string) {
 }
 
 /** `env` makes a process use this moto, and makes `openTestStorage` choose the AWS adapters. */
-export async function startMoto() {
+export async function startMoto(env: Record<string, string> = {}) {
   install();
   const server = spawn(PYTHON, [join(import.meta.dirname, "moto-server.py")], {
     stdio: ["pipe", "pipe", "inherit"],
-    env: { ...process.env, AWS_EC2_METADATA_DISABLED: "true" },
+    env: { ...process.env, AWS_EC2_METADATA_DISABLED: "true", ...env },
   });
   for await (const port of createInterface(server.stdout)) {
     const endpoint = `http://127.0.0.1:${port}`;

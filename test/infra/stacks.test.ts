@@ -261,7 +261,7 @@ test("every alarm reaches the alarm address", () => {
   const [subscription] = propertiesOf(prod.service, "AWS::SNS::Subscription");
   expect(subscription.Endpoint).toBe("ops@example.com");
   expect(valuesAt(prod.service, /^AlarmActions$/).flat()).toEqual(
-    Array(5).fill(subscription.TopicArn),
+    Array(8).fill(subscription.TopicArn),
   );
 });
 

@@ -36,6 +36,9 @@ export function resolverFor(
     if (name !== "Arn") throw new Error(`No value is known for ${id}.${name}.`);
     const type = resources[id]?.Type;
     if (type === "AWS::DynamoDB::Table") return tableArn(ref(id));
+    if (type === "AWS::IAM::Role") return `arn:aws:iam::${ACCOUNT}:role/${ref(id)}`;
+    if (type === "AWS::Lambda::Function")
+      return `arn:aws:lambda:${REGION}:${ACCOUNT}:function:${ref(id)}`;
     return type === "AWS::S3::Bucket" ? `arn:aws:s3:::${ref(id)}` : `arn:aws:${type}:${ref(id)}`;
   }
 

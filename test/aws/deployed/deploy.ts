@@ -36,15 +36,20 @@ export async function deploy(stage: SynthesisedStage) {
     };
   });
   const resolve = resolverFor(stage, { api: api.url, issuer: pool.issuer });
-  const gate = await startPolicyGate(moto, (name) => resolve(statementsOf(service, name)));
+  /** Where services other than moto's DynamoDB and S3 answer, by their IAM prefix. */
+  const endpoints: Record<string, string> = {};
+  const gate = await startPolicyGate(
+    (awsService) => endpoints[awsService] ?? moto,
+    (name) => resolve(statementsOf(service, name)),
+  );
   await createStorage(stage.data, resolve, moto);
 
   const running = new Map<string, ReturnType<typeof startFunction>>();
   const clients: Client[] = [];
   const logs: string[] = [];
 
-  /** Invokes a function by its spec's name, as IAM or a schedule would. */
-  async function invoke(name: string, event: unknown = {}): Promise<any> {
+  /** Invokes a function by its spec's name, as IAM or a schedule would, with its clock ahead. */
+  async function invoke(name: string, event: unknown = {}, aheadMs = 0): Promise<any> {
     const { Code, Handler, Environment } = functionOf(service, name);
     const instance =
       running.get(name) ??
@@ -54,7 +59,7 @@ export async function deploy(stage: SynthesisedStage) {
         AWS_ACCESS_KEY_ID: name,
       });
     running.set(name, instance);
-    const { value, error, lines } = await instance.invoke(event);
+    const { value, error, lines } = await instance.invoke(event, aheadMs);
     logs.push(...lines);
     if (error !== undefined) throw new Error(`${name} failed: ${error}`);
     return value && JSON.parse(value);
@@ -83,6 +88,7 @@ export async function deploy(stage: SynthesisedStage) {
     /** Every AWS request that was allowed, and every permission that was denied. */
     requests: gate.requests,
     denials: gate.denials,
+    endpoints,
     logs,
     resolve,
     output,

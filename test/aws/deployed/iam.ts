@@ -26,14 +26,27 @@ export function describeRequest(
   service: string,
 ): AwsRequest {
   if (service === "s3") return { service, ...s3Request(request, body) };
+  if (service === "lambda") {
+    const needs = [{ action: "lambda:InvokeFunction", resource: invokedArn(request) }];
+    return { service, operation: "Invoke", needs };
+  }
   const operation = String(request.headers["x-amz-target"]).split(".")[1] ?? "";
   const input = JSON.parse(body.toString());
   if (service === "dynamodb") return { service, operation, needs: dynamoDbNeeds(operation, input) };
   return {
     service,
     operation,
-    needs: [{ action: `${service}:${operation}`, resource: input.stateMachineArn ?? "*" }],
+    needs: [
+      {
+        action: `${service}:${operation}`,
+        resource: input.stateMachineArn ?? input.executionArn ?? "*",
+      },
+    ],
   };
+}
+
+export function invokedArn({ url = "" }: IncomingMessage): string {
+  return decodeURIComponent(url.split("/")[3] ?? "");
 }
 
 function dynamoDbNeeds(operation: string, input: any): Permission[] {

@@ -13,7 +13,10 @@ export interface SeenRequest extends AwsRequest {
  * Stands between the functions and moto, which checks no policy. Each function signs with its own
  * name as the access key id, and gets only what its statements allow.
  */
-export async function startPolicyGate(moto: string, statementsOf: (caller: string) => any[]) {
+export async function startPolicyGate(
+  endpointOf: (service: string) => string,
+  statementsOf: (caller: string) => any[],
+) {
   const requests: SeenRequest[] = [];
   const denials: (Permission & { caller: string })[] = [];
   const server = await listen(async (request, body) => {
@@ -23,7 +26,7 @@ export async function startPolicyGate(moto: string, statementsOf: (caller: strin
     const denied = described.needs.filter((need) => !allows(statementsOf(caller), need));
     denials.push(...denied.map((need) => ({ caller, ...need })));
     if (denied.length > 0) return accessDenied(service);
-    const reply = await forward(moto, request, body);
+    const reply = await forward(endpointOf(service), request, body);
     requests.push({ ...described, caller, body, response: reply.body });
     return reply;
   });

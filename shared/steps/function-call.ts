@@ -1,0 +1,149 @@
+import type * as z from "zod";
+import type { Failure } from "../domain/failure.js";
+import type { CallView, JobView, TicketView } from "../domain/job/schemas.js";
+import type { Caller } from "../domain/tenant.js";
+import type { FunctionExecutor } from "../records/batch/settings.js";
+import { Interruption } from "../records/request.js";
+import type { Runtime } from "../records/runtime.js";
+import { executeTool } from "../tools/execute.js";
+import type { reportSchema } from "../tools/report-forms.js";
+import { rlmClaimModelCall } from "../tools/rlm-claim-model-call.js";
+import { rlmCommitModelCall } from "../tools/rlm-commit-model-call.js";
+import { rlmReconcile } from "../tools/rlm-reconcile.js";
+import { rlmStatus } from "../tools/rlm-status.js";
+import type { Tool } from "../tools/tool.js";
+
+/** What the operator's function is sent. */
+export interface ExecutorEvent {
+  readonly schema_version: "aar.executor.v1";
+  readonly tenant: string;
+  readonly call: CallView;
+  readonly ticket: TicketView;
+}
+
+const ESSENTIAL_FIELDS = ["outcome", "output_text", "failure_code"] as const;
+const ANSWER_FIELDS = [
+  ...ESSENTIAL_FIELDS,
+  "failure_message",
+  "effective_model",
+  "effective_reasoning_effort",
+  "input_tokens",
+  "output_tokens",
+  "host_receipt_id",
+  "host_receipt_digest",
+] as const;
+
+/** What it returns: the arguments of a commit that describe the outcome. */
+export type ExecutorAnswer = Pick<z.input<typeof reportSchema>, (typeof ANSWER_FIELDS)[number]>;
+
+/** Invokes a function once, never twice, and gives what it returned or what became of it. */
+export type Invoke = (executor: FunctionExecutor, event: ExecutorEvent) => Promise<unknown>;
+
+export interface FunctionRunner {
+  readonly runtime: Runtime;
+  readonly caller: Caller;
+  readonly executor: FunctionExecutor;
+  readonly invoke: Invoke;
+}
+
+/** It marks the tickets of steps, as against those of hosts. */
+export const CLAIM_KEY_PREFIX = "batch-step-";
+
+type Answer = { readonly job: JobView | null; readonly failure: Failure | null };
+
+const CLAIM_ATTEMPTS = 2;
+const COMMIT_ATTEMPTS = 6;
+const MAX_COMMIT_ROUNDS = 3;
+
+const UNREADABLE: ExecutorAnswer = {
+  outcome: "outcome_unknown",
+  failure_code: "FUNCTION_ANSWER_INVALID",
+  failure_message: "The stage's function returned something that is not an outcome.",
+};
+
+/**
+ * Claims a job's pending call, invokes the function and commits. It gives the job afterwards, or
+ * nothing if the call was not to be had. The claim's key is made here at random and kept nowhere
+ * else, so no other attempt at this step can take the ticket for its own.
+ */
+export async function runCall(runner: FunctionRunner, jobId: string): Promise<JobView | undefined> {
+  const { runtime, caller, executor, invoke } = runner;
+  const { job: open } = await send(runner, rlmStatus, { job_id: jobId }, CLAIM_ATTEMPTS);
+  const call = open?.pending_call;
+  if (!open || !call) return undefined;
+  const claim = {
+    job_id: jobId,
+    call_id: call.call_id,
+    expected_revision: open.revision,
+    call_spec_digest: call.spec_digest,
+    idempotency_key: CLAIM_KEY_PREFIX + runtime.ids.next(),
+  };
+  const { job } = await send(runner, rlmClaimModelCall, claim, CLAIM_ATTEMPTS);
+  const ticket = job?.active_ticket;
+  const isOurs = ticket?.claim_idempotency_key === claim.idempotency_key;
+  if (!ticket || !isOurs || job.phase !== "awaiting_caller_result") return undefined;
+
+  const { tenant } = caller;
+  const returned = await invoke(executor, {
+    schema_version: "aar.executor.v1",
+    tenant,
+    call,
+    ticket,
+  });
+  // A detail that AAR refuses must not cost the output beside it.
+  for (const answer of [picked(returned, ANSWER_FIELDS), picked(returned, ESSENTIAL_FIELDS)]) {
+    const recorded = await record(runner, job, ticket, answer);
+    if (recorded !== "invalid") return recorded;
+  }
+  const recorded = await record(runner, job, ticket, UNREADABLE);
+  return recorded === "invalid" ? undefined : recorded;
+}
+
+function picked(value: unknown, fields: readonly string[]): Partial<ExecutorAnswer> {
+  return Object.fromEntries(Object.entries(value ?? {}).filter(([name]) => fields.includes(name)));
+}
+
+/** The job may have been cancelled, or its ticket given up, while the function ran. */
+async function record(
+  runner: FunctionRunner,
+  claimed: JobView,
+  { job_id, call_id, ticket_digest, ticket_id }: TicketView,
+  answer: Partial<ExecutorAnswer>,
+): Promise<JobView | "invalid" | undefined> {
+  let job: JobView | null = claimed;
+  for (let round = 0; round < MAX_COMMIT_ROUNDS; round++) {
+    if (job?.active_ticket?.ticket_digest !== ticket_digest) break;
+    const isCommit = job.phase === "awaiting_caller_result" || answer.outcome === "outcome_unknown";
+    const report = {
+      ...answer,
+      job_id,
+      call_id,
+      ticket_digest,
+      expected_revision: job.revision,
+      idempotency_key: `${ticket_id}-${job.revision}`,
+    };
+    const sent = await send(runner, isCommit ? rlmCommitModelCall : rlmReconcile, report);
+    if (sent.job) return sent.job;
+    if (sent.failure === null || sent.failure.category === "validation") return "invalid";
+    ({ job } = await send(runner, rlmStatus, { job_id }));
+  }
+  return job ?? undefined;
+}
+
+/** Repeats a request through an outage. Arguments of the wrong shape give neither job nor failure. */
+async function send(
+  { runtime, caller }: FunctionRunner,
+  tool: Tool,
+  args: object,
+  attempts = COMMIT_ATTEMPTS,
+): Promise<Answer> {
+  for (let attempt = 1; ; attempt++) {
+    const execution = await executeTool(runtime, caller, tool, args);
+    if (execution.kind === "malformed") return { job: null, failure: null };
+    const { failure, job } = execution.result;
+    if (!failure?.retryable && failure?.category !== "internal")
+      return { job: job as JobView | null, failure };
+    if (attempt === attempts) throw new Interruption(failure, { cause: execution.error });
+    await runtime.world.sleep(250 * 2 ** attempt);
+  }
+}

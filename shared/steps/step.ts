@@ -1,0 +1,51 @@
+import * as z from "zod";
+import { isPrepared } from "../domain/batch/batch.js";
+import { spreadOf, waitSeconds } from "../domain/batch/pacing.js";
+import { readBatch } from "../records/batch/read.js";
+import { times } from "../records/record.js";
+import { beginRequest, type TenantRequest } from "../records/request.js";
+import type { Runtime } from "../records/runtime.js";
+import { collectBatch } from "../sweep/batch/collect.js";
+import { prepareBatch } from "../sweep/batch/prepare.js";
+
+/** All that the state machine knows of a batch. */
+export const referenceSchema = z.object({ tenant: z.string(), batchId: z.string() });
+
+const eventSchema = referenceSchema.extend({ step: z.enum(["prepare", "collect"]) });
+
+export type StepResult =
+  | { readonly next: "again"; readonly waitSeconds: number }
+  | { readonly next: "done" }
+  | { readonly next: "shards"; readonly shards: number[]; readonly shardsAtOnce: number };
+
+export const DONE: StepResult = { next: "done" };
+
+export function again(seconds = 0): StepResult {
+  return { next: "again", waitSeconds: seconds };
+}
+
+export function stepRequest(runtime: Runtime, tenant: string): TenantRequest {
+  return beginRequest(runtime, { tenant, subject: "batch" });
+}
+
+/** One pass at the step before the shards, or at the one after them. */
+export async function takeStep(runtime: Runtime, event: unknown): Promise<StepResult> {
+  const { step, tenant, batchId } = eventSchema.parse(event);
+  const request = stepRequest(runtime, tenant);
+  return step === "prepare" ? prepare(request, batchId) : collect(request, batchId);
+}
+
+async function prepare(request: TenantRequest, id: string): Promise<StepResult> {
+  if (!(await prepareBatch(request, id))) return again();
+  const batch = (await readBatch(request, id))?.value;
+  if (batch === undefined || batch.stop || !isPrepared(batch)) return DONE;
+  const shards = times(batch.shardCount, (index) => index);
+  return { next: "shards", shards, shardsAtOnce: spreadOf(batch).shards };
+}
+
+async function collect(request: TenantRequest, id: string): Promise<StepResult> {
+  const collection = await collectBatch(request, id);
+  if (collection !== "waiting") return collection === "done" ? DONE : again();
+  const now = request.world.now();
+  return again(waitSeconds(now - ((await readBatch(request, id))?.createdAt ?? now)));
+}
