@@ -13,7 +13,8 @@ import { printable, printText } from "../terminal.js";
 import { WorkerStopped } from "../worker/worker-options.js";
 import { followBatch } from "./follow.js";
 import { openInput, type InputFlags } from "./input.js";
-import { checkOutput, writeResults, type OutputFlags } from "./output.js";
+import { checkOutput, type OutputFlags } from "../tables/write-table.js";
+import { writeResults } from "./output.js";
 import { batchStatus, latestOf, startOrResume } from "./resume.js";
 import { adviceOn, describeRows, exitCodeOf } from "./summary.js";
 

@@ -4,7 +4,8 @@ import { MAX_DEADLINE_SECONDS } from "../../shared/domain/batch/batch.js";
 import type { BatchView } from "../../shared/domain/batch/view.js";
 import { coreStrategySchema } from "../../shared/domain/job/schemas.js";
 import { DEFAULT_LIMITS } from "../../shared/domain/limits.js";
-import type { OutputFlags } from "../batch/output.js";
+import { withCallBoundFlags } from "../bound-flags.js";
+import type { OutputFlags } from "../tables/write-table.js";
 import { batchStatus } from "../batch/resume.js";
 import type { RetryFlags, RunFlags, WorkFlags } from "../batch/run.js";
 import { adviceOn, describeRows } from "../batch/summary.js";
@@ -109,18 +110,8 @@ function withWorkFlags(command: Command): Command {
       "--max-total-tokens <n>",
       "stop once this many tokens are reported",
       integerBetween(1, Number.MAX_SAFE_INTEGER),
-    )
-    .option(
-      "--max-output-tokens <n>",
-      "the most output tokens of one call (default: 4096)",
-      integerBetween(1, DEFAULT_LIMITS.rlm_output_tokens_per_call),
-    )
-    .option(
-      "--max-result-bytes <n>",
-      "the largest output of one call (default: 32768)",
-      integerBetween(1, DEFAULT_LIMITS.rlm_result_bytes_per_call),
     );
-  return withTargetOptions(withExecutorFlags(command));
+  return withTargetOptions(withExecutorFlags(withCallBoundFlags(command)));
 }
 
 function flagsOf<Chosen extends WorkFlags>(command: Command): Chosen {
@@ -130,7 +121,7 @@ function flagsOf<Chosen extends WorkFlags>(command: Command): Chosen {
 }
 
 async function results(id: string, flags: TargetOptions & OutputFlags): Promise<void> {
-  const { checkOutput } = await import("../batch/output.js");
+  const { checkOutput } = await import("../tables/write-table.js");
   const { saveResults } = await import("../batch/run.js");
   await checkOutput(flags.out);
   await usingClient(flags, async (client) =>
