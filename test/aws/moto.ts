@@ -41,7 +41,7 @@ export function awsEnvironment(endpoint: string) {
 }
 
 /** `env` makes a process use this moto, and makes `openTestStorage` choose the AWS adapters. */
-export async function startMoto(env: Record<string, string> = {}) {
+export async function startMoto(env: NodeJS.ProcessEnv = {}) {
   install();
   const server = spawn(PYTHON, [join(import.meta.dirname, "moto-server.py")], {
     stdio: ["pipe", "pipe", "inherit"],

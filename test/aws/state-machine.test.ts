@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
+import { synthesise, type Assembly } from "../infra/assembly.js";
+import { batchesOn, ROUTE } from "../support/batches.js";
+import { newKey } from "../support/service.js";
+import { ACCOUNT, REGION } from "./deployed/cloudformation.js";
+import { deploy, TEST_STAGE, type Deployment } from "./deployed/deploy.js";
+import { deployStateMachine } from "./deployed/step-functions.js";
+import { accepting } from "./deployed/workflows.js";
+
+const NIGHTLY = "0123456789abcdef0123456789abcdef";
+const functionArn = `arn:aws:lambda:${REGION}:${ACCOUNT}:function:operators-own`;
+
+let assembly: Assembly;
+let deployment: Deployment;
+let machine: Awaited<ReturnType<typeof deployStateMachine>>;
+let invoked: string[];
+
+beforeAll(async () => {
+  const batches = { executors: { own: { functionArn, tenants: "all" } }, iamTenants: [NIGHTLY] };
+  assembly = await synthesise({ test: { ...TEST_STAGE, batches } });
+});
+beforeEach(async () => {
+  const stage = assembly.stage("test");
+  invoked = [];
+  deployment = await deploy(stage);
+  machine = await deployStateMachine(deployment, stage.service, ({ call }) => {
+    invoked.push(call.prompt);
+    if (call.prompt === "Say private 2") throw new Error("The function crashes.");
+    return { outcome: "succeeded", output_text: call.prompt.toUpperCase(), output_tokens: 1 };
+  });
+});
+afterEach(async () => {
+  machine.close();
+  await deployment.close();
+});
+afterAll(() => assembly.remove());
+
+/** Six rows, long enough to make two shards. */
+async function startBatch(must, terms = {}): Promise<string> {
+  const context_id = newKey();
+  for (let n = 0; n < 6; n++) {
+    const text = `${JSON.stringify({ n: `private ${n}`, padding: "x".repeat(500_000) })}\n`;
+    await must("aar_context_append", { context_id, part_index: n, text, final: n === 5 });
+  }
+  const start = { context_id, prompt_template: "Say {{n}}", idempotency_key: newKey() };
+  return (await must("aar_batch_start", { ...start, ...ROUTE, ...terms })).batch.batch_id;
+}
+
+async function expectCleanEnd(id: string) {
+  const { status, events } = await machine.ended(id);
+  expect(status).toBe("SUCCEEDED");
+  expect(events.map(({ type }) => type)).toContain("MapRunSucceeded");
+  expect(machine.payloads.filter((payload) => payload.includes('"shard":'))).toHaveLength(2);
+  expect(machine.payloads.join()).not.toMatch(/private/i);
+  expect(deployment.logs.join()).not.toMatch(/private/i);
+  expect(deployment.denials).toEqual([]);
+}
+
+test("the machine offers a batch to hosts, and ends when they have answered", async () => {
+  const aar = batchesOn({ must: accepting(await deployment.rest("ada")) });
+  const id = await startBatch(aar.must);
+  await deployment.invoke("sweeper");
+  expect((await aar.status(id)).execution_status).toBe("running");
+  for (let answered = 0; answered < 6; await sleep(300)) answered += (await aar.work(id)).length;
+  await expectCleanEnd(id);
+  expect(await aar.status(id)).toMatchObject({ phase: "finished", rows: { succeeded: 6 } });
+  expect((await aar.results(id)).map(({ answer }) => answer)).toEqual(
+    [0, 1, 2, 3, 4, 5].map((n) => `Say private ${n}`),
+  );
+  expect(invoked).toEqual([]);
+  await aar.must("aar_batch_delete", { batch_id: id, idempotency_key: newKey() });
+  expect(deployment.denials).toEqual([]);
+});
+
+test("the machine runs a batch on the operator's function, for a caller with IAM alone", async () => {
+  const as = (tenant) => (tool, args) =>
+    deployment.invoke("batch-entry", { tenant, tool, arguments: args });
+  await expect(startBatch(as("f".repeat(32)))).rejects.toThrow("iamTenants");
+  const aar = batchesOn({ must: as(NIGHTLY) });
+  const id = await startBatch(aar.must, { executor_kind: "own", concurrency: 20 });
+  await expectCleanEnd(id);
+  expect(invoked.sort()).toEqual([0, 1, 2, 3, 4, 5].map((n) => `Say private ${n}`));
+  expect(await aar.status(id)).toMatchObject({
+    phase: "finished",
+    rows: { succeeded: 5, indeterminate: 1 },
+    output_tokens: 5,
+  });
+  expect((await aar.results(id)).slice(1, 3)).toMatchObject([
+    { answer: "SAY PRIVATE 1" },
+    { state: "indeterminate", failure_code: "FUNCTION_CRASHED" },
+  ]);
+});
