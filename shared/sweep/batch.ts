@@ -1,7 +1,6 @@
 import { unofferedRows, type Batch, type ExecutionStatus } from "../domain/batch/batch.js";
 import { shardsOf } from "../records/batch/layout.js";
 import { readBatch } from "../records/batch/read.js";
-import type { Executions } from "../records/batch/settings.js";
 import type { BatchWork } from "../records/batch/work.js";
 import { readTally } from "../records/job/group.js";
 import { walkRange } from "../records/ranges.js";
@@ -14,14 +13,17 @@ import { hasTimeForStep, type Progress } from "./progress.js";
 
 /** In process a pass is short, since other work and the end of a command wait for it. */
 const LOCAL_WINDOW_MS = 7000;
+/** Step Functions is eventually consistent, so a new execution may seem to be missing. */
+const VISIBLE_WITHIN_MS = 120_000;
 
 /** A batch stays due until it has finished, so every sweep looks after it. */
 export async function performBatchWork(
   request: TenantRequest,
   { id }: BatchWork,
 ): Promise<Progress> {
-  const batch = (await readBatch(request, id))?.value;
-  if (batch === undefined || batch.finishedAt !== undefined) return "done";
+  const stored = await readBatch(request, id);
+  if (stored === undefined || stored.value.finishedAt !== undefined) return "done";
+  const batch = stored.value;
   const executions = request.batches?.executions;
   if (executions === undefined) {
     const deadline = Math.min(request.deadline, request.world.now() + LOCAL_WINDOW_MS);
@@ -29,8 +31,14 @@ export async function performBatchWork(
   }
   // The end of a batch does not depend on its execution, which may be asleep or dead.
   if (batch.stop || request.world.now() >= batch.closesAt) return takeSteps(request, batch);
-  if (batch.execution === undefined) await startExecution(request, executions, id);
-  else await noteExecution(request, id, await executions.status(id));
+  if (batch.execution === undefined) {
+    await executions.start(request.tenant, id);
+    await noteExecution(request, id, "running");
+    return "more";
+  }
+  const status = await executions.status(id);
+  const isNew = request.world.now() < stored.updatedAt + VISIBLE_WITHIN_MS;
+  if (status !== "missing" || !isNew) await noteExecution(request, id, status);
   return "more";
 }
 
@@ -52,15 +60,6 @@ async function takeSteps(request: TenantRequest, batch: Batch): Promise<Progress
     }
   }
   return (await collectBatch(request, id)) === "done" ? "done" : "more";
-}
-
-async function startExecution(
-  request: TenantRequest,
-  executions: Executions,
-  id: string,
-): Promise<void> {
-  await executions.start(request.tenant, id);
-  await noteExecution(request, id, "running");
 }
 
 async function noteExecution(

@@ -76,6 +76,17 @@ describe("the execution", () => {
     expect(await aar.status(id)).toMatchObject({ phase: "running", failure_code: null });
   });
 
+  test("is not taken for lost just after its start", async () => {
+    const aar = stage();
+    const id = await aar.prepared(1);
+    aar.machine.status = "missing";
+    await aar.tend(id);
+    expect((await aar.status(id)).phase).toBe("running");
+    aar.passTime(120_000);
+    await aar.tend(id);
+    expect((await aar.status(id)).phase).toBe("halted");
+  });
+
   test("is not needed for a batch to end at its deadline", async () => {
     const aar = stage();
     const id = await aar.prepared(2, { deadline_seconds: 60 });

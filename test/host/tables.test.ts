@@ -75,7 +75,7 @@ test.each([
 });
 
 test("any cells come back as a CSV writer saved them", async () => {
-  const cell = fc.string({ unit: fc.constantFrom(...'ab ,;\t|"\né'), maxLength: 8 });
+  const cell = fc.string({ unit: fc.constantFrom(...'ab ,;\t|"\né'.split("")), maxLength: 8 });
   const rows = fc.array(fc.tuple(fc.nat().map(String), cell, cell), { minLength: 1 });
   await fc.assert(
     fc.asyncProperty(rows, fc.constantFrom(",", ";", "\t"), async (cells, delimiter) => {

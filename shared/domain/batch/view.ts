@@ -91,7 +91,8 @@ export function batchView(batch: Batch, tally: Tally, createdAt: number): BatchV
     max_total_tokens: batch.maxTotalTokens ?? null,
     concurrency: batch.concurrency ?? null,
     runner: batch.runner,
-    execution_status: batch.execution ?? null,
+    // Nothing watches the execution of a batch that has stopped.
+    execution_status: stop ? null : (batch.execution ?? null),
     idempotency_key: batch.startKey,
     retry_of: inherited?.from ?? null,
     retried_by: batch.retriedBy ?? null,

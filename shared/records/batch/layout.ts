@@ -1,6 +1,6 @@
 import type { Batch, Position } from "../../domain/batch/batch.js";
 import type { RowOutcome } from "../../domain/batch/result.js";
-import { batchKey, jobPartitions } from "../job/layout.js";
+import { batchKey, GROUP_SHARDS, jobPartition } from "../job/layout.js";
 import { keyIn, narrowed, sortable, type RecordKey, type RecordRange } from "../record.js";
 
 /** Consecutive rows that have been checked. */
@@ -16,8 +16,7 @@ export function batchRecordKey(tenant: string, id: string): RecordKey<Batch> {
 }
 
 function partitionAt<T>(tenant: string, batchId: string, number: number): RecordRange<T> {
-  const partitions = jobPartitions<T>(tenant, batchId);
-  return partitions[number % partitions.length] as RecordRange<T>;
+  return jobPartition(tenant, batchId, number % GROUP_SHARDS);
 }
 
 export function shardsOf(tenant: string, batchId: string): RecordRange<Shard> {

@@ -1,0 +1,49 @@
+// One measured run, in a process of its own: what `aar batch run` does, with an instant executor.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { followBatch } from "../../host/batch/follow.js";
+import { openInput } from "../../host/batch/input.js";
+import { writeResults } from "../../host/batch/output.js";
+import { startOrResume } from "../../host/batch/resume.js";
+import { uploadContext } from "../../host/contexts/upload.js";
+import { openLocal } from "../../host/local/client.js";
+import { DEFAULT_LIMITS } from "../../shared/domain/limits.js";
+
+const [folder = ""] = process.argv.slice(2);
+const route = { executor_kind: "instant", requested_model: "none" };
+const prompt = "Classify: {{text}}";
+
+let ownKib = 0;
+const sampler = setInterval(() => {
+  const [, kib] = /RssAnon:\s+(\d+)/.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
+  ownKib = Math.max(ownKib, Number(kib));
+}, 20);
+
+const startedAt = performance.now();
+const client = await openLocal({ data: folder });
+const rows = await openInput(join(folder, "in.csv"), { prompt }, DEFAULT_LIMITS, console.error);
+const { context_id } = await uploadContext(client, async function* () {
+  for await (const { json } of rows()) yield `${json}\n`;
+});
+const start = { context_id, prompt_template: prompt, ...route };
+const started = await startOrResume(client, start, "bench", false);
+const { batch } = await followBatch(client, started.batch, {
+  route,
+  executor: async (call) => call.prompt,
+  concurrency: 32,
+  journalFolder: join(folder, "journals"),
+});
+const { succeeded } = await writeResults(client, batch, { out: join(folder, "out.csv") });
+await client.close();
+clearInterval(sampler);
+
+const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
+console.log(
+  JSON.stringify({
+    succeeded,
+    ms: performance.now() - startedAt,
+    cpuMs: (userCPUTime + systemCPUTime) / 1000,
+    ownKib,
+    residentKib: maxRSS,
+  }),
+);
