@@ -77,10 +77,11 @@ function objectOf(line: string): Record<string, unknown> | undefined {
 }
 
 function checkHeader(path: string, header: Record<string, unknown> | undefined): void {
-  if (header?.format !== FORMAT) throw new Error(`${path} is not a file from aar export.`);
+  if (header?.format !== FORMAT || typeof header.version !== "number")
+    throw new Error(`${path} is not a file from aar export.`);
   if (header.version !== VERSION) {
     throw new Error(
-      `${path} is in version ${String(header.version)} of the export format, and this release reads version ${VERSION}. Upgrade AAR.`,
+      `${path} is in version ${header.version} of the export format, and this release reads version ${VERSION}. Upgrade AAR.`,
     );
   }
 }
