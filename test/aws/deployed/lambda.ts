@@ -5,7 +5,9 @@ import { MessageChannel, Worker } from "node:worker_threads";
 
 const BOOTSTRAP = `
   const { parentPort, workerData: { file, exported } } = require("node:worker_threads");
-  parentPort.on("message", async ({ event, port }) => {
+  const realNow = Date.now;
+  parentPort.on("message", async ({ event, aheadMs, port }) => {
+    Date.now = () => realNow() + aheadMs;
     const lines = [];
     process.stdout.write = (line, _, written) => (lines.push(String(line)), written?.(), true);
     try {
@@ -31,9 +33,10 @@ export function startFunction(folder: string, handler: string, env: Record<strin
 
   async function invoke(
     event: unknown,
+    aheadMs: number,
   ): Promise<{ value?: string; error?: string; lines: string[] }> {
     const { port1, port2 } = new MessageChannel();
-    worker.postMessage({ event: JSON.stringify(event), port: port2 }, [port2]);
+    worker.postMessage({ event: JSON.stringify(event), aheadMs, port: port2 }, [port2]);
     const [data] = await once(port1, "message");
     port1.close();
     return data;
@@ -41,8 +44,8 @@ export function startFunction(folder: string, handler: string, env: Record<strin
 
   return {
     /** As in Lambda, an instance takes one event at a time. */
-    invoke(event: unknown) {
-      const outcome = queue.then(() => invoke(event));
+    invoke(event: unknown, aheadMs = 0) {
+      const outcome = queue.then(() => invoke(event, aheadMs));
       queue = outcome;
       return outcome;
     },
