@@ -111,13 +111,18 @@ export async function advanceMap(desk: Desk, frame: MapFrame): Promise<Verdict<F
       level.nodes[index] = await settle(desk, frame, shape, node);
     }
     const above = frame.levels[height + 1];
-    if (above) await fold(desk, frame, shape, level, above);
+    if (above) await fold(desk, frame, shape, level, above, windowAt(height + 1, shape));
     else if (level.made === level.width && level.nodes.every(isSettled)) {
       return askForAnswer(desk, frame, shape, await notesOf(desk, level.nodes));
     }
   }
   await offerChunks(desk, frame, shape);
   return undefined;
+}
+
+/** Higher levels hold fewer nodes, so that a tall tree with a stuck merge still fits one item. */
+function windowAt(height: number, { fanIn }: Shape): number {
+  return Math.max(WINDOW / 2 ** height, 2 * fanIn);
 }
 
 function isSettled(node: TreeNode): node is Settled {
@@ -176,8 +181,9 @@ async function fold(
   shape: Shape,
   level: Level,
   above: Level,
+  window: number,
 ): Promise<void> {
-  while (level.nodes.length > 0 && above.nodes.length < WINDOW && desk.canOffer()) {
+  while (level.nodes.length > 0 && above.nodes.length < window && desk.canOffer()) {
     const siblings = level.nodes.slice(0, shape.fanIn);
     const areAllMade = siblings.length === shape.fanIn || level.made === level.width;
     if (!areAllMade || !siblings.every(isSettled)) return;

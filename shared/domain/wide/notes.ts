@@ -10,36 +10,49 @@ export interface Note {
   readonly isQuote?: true;
 }
 
-const MAX_NOTES_PER_REPLY = 200;
+const MAX_QUOTES_PER_REPLY = 200;
 const MAX_SPANS_PER_NOTE = 8;
 const NOTHING = /^\W*none\W*$/i;
-const DECORATION = /^(?:[-*•>] |\d{1,3}[.)] )?\s*["“`]?|["”`]$/g;
+const DECORATION = /^(?:[-*•>] |\d{1,3}[.)] )?\s*["“`]?|\.?["”`]?\.?$/g;
+const FENCE = /^(```|<\/?(text|notes)-[0-9a-f]*>?$)/;
 const REFERENCE = /\[(\d{1,5}(?:, ?\d{1,5}){0,30})\]/g;
 
 function linesOf(reply: string): string[] {
   const lines = reply.split("\n").map(oneLine);
-  const said = lines.filter((line) => line !== "" && !line.startsWith("```"));
+  const said = lines.filter((line) => line !== "" && !FENCE.test(line));
   if (NOTHING.test(said[0] ?? "")) return [];
   return Array.from(new Set(said.filter((line) => !NOTHING.test(line))));
 }
 
+/** Lower case, with every position unchanged. */
+function folded(text: string): string {
+  return text.replaceAll(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
 /** Each line of a reply is a note. One that is no quotation stands for the whole chunk. */
 export function notesOnChunk(reply: string, chunk: Slice): Note[] {
+  let searched: string | undefined;
   return linesOf(reply).map((line, index): Note => {
-    const forms = index < MAX_NOTES_PER_REPLY ? [line, line.replaceAll(DECORATION, "")] : [];
-    const quote = forms.find((form) => form !== "" && chunk.text.includes(form));
-    if (quote === undefined) return { text: line, spans: [[chunk.start, chunk.end]] };
-    const start = chunk.start + Buffer.byteLength(chunk.text.slice(0, chunk.text.indexOf(quote)));
-    return { text: quote, spans: [[start, start + Buffer.byteLength(quote)]], isQuote: true };
+    const forms = index < MAX_QUOTES_PER_REPLY ? [line, line.replaceAll(DECORATION, "")] : [];
+    for (const form of forms.filter(Boolean)) {
+      const at = (searched ??= folded(chunk.text)).indexOf(folded(form));
+      if (at < 0) continue;
+      const text = chunk.text.slice(at, at + form.length);
+      const start = chunk.start + Buffer.byteLength(chunk.text.slice(0, at));
+      return { text, spans: [[start, start + Buffer.byteLength(text)]], isQuote: true };
+    }
+    return { text: line, spans: [[chunk.start, chunk.end]] };
   });
 }
 
 /** A merged note comes from the notes that it repeats or cites, or else from all of them. */
 export function mergedNotes(reply: string, inputs: readonly Note[]): Note[] {
-  const byText = new Map(inputs.map((note) => [note.text, note]));
+  const keyOf = (text: string): string =>
+    folded(text.replaceAll(REFERENCE, "").trim()).replaceAll(DECORATION, "");
+  const byText = new Map(inputs.map((note) => [keyOf(note.text), note]));
   return linesOf(reply).flatMap((line) => {
     const text = line.replaceAll(REFERENCE, "").trim();
-    const repeated = byText.get(line.replace(/^\[\d+\] /, "")) ?? byText.get(text);
+    const repeated = byText.get(keyOf(line));
     if (repeated) return [repeated];
     const cited = citedIn(line, inputs).map(([, note]) => note);
     if (text === "") return cited;
