@@ -160,6 +160,16 @@ describe("commit", () => {
     },
   );
 
+  test("a commit whose condition fails adds to no counter", async () => {
+    const add = { kind: "add", item: { ...item("n"), counters: { sum: 1 } } } as const;
+    await store.commit([add]);
+    const outcome = await store.commit([
+      add,
+      { kind: "check", key: other, condition: { tag: "t0" } },
+    ]);
+    expect([outcome, await store.get([key("n")])]).toEqual(["condition-failed", [add.item]]);
+  });
+
   test("counters start at 0 and add up, and a put replaces them", async () => {
     const add = (tag: string, counters: Record<string, number>) =>
       store.commit([{ kind: "add", item: { ...item("n"), tag, counters } }]);
