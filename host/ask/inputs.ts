@@ -45,8 +45,10 @@ export async function openInputs(
         inputs.set(resolve(file), await openInput(name, file, options));
     }
   }
-  if (inputs.size === 0) throw new Error(`There is no text file in ${paths.join(", ")}.`);
-  return [...inputs.values()];
+  for (const input of inputs.values()) {
+    for await (const run of input.lines()) if (run.length > 0) return [...inputs.values()];
+  }
+  throw new Error(`There is no text and no row in ${paths.join(", ")}.`);
 }
 
 async function* filesAt(

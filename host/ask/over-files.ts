@@ -88,6 +88,11 @@ export async function reportOver(
   if (job.result.trimmed_replies) {
     notify(`${job.result.trimmed_replies} replies held more evidence than fits, and were cut.`);
   }
+  if (job.result.dropped_notes) {
+    notify(
+      `${job.result.dropped_notes} notes of the model were not found in the text, and were dropped.`,
+    );
+  }
   if (missed.length > 0) {
     notify(`Not read, since their calls failed: ${places.slice(citations.length).join(", ")}`);
     for (const line of howToMend(job, process.argv.slice(2))) console.error(line);

@@ -157,7 +157,7 @@ test.each([
   [["--file", "t.csv", "--out", "t.csv"], "is an input"],
   [["--file", "t.csv", "--labels", "a,b", "--out", "o.txt"], ".csv"],
   [["--file", "t.csv", "--max-calls", "1"], "needs 2 calls"],
-  [["--file", "empty.txt"], "is empty"],
+  [["--file", "empty.txt"], "no text and no row in"],
 ])("%j stops before any call, and says why", async (flags, words) => {
   const { ask, path, prompts } = await setUp(() => "NONE", {
     "t.csv": "a,b\n1,2\n",

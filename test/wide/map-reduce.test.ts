@@ -75,6 +75,35 @@ const verbose = (prompt) => {
     .join("\n");
 };
 
+test("made-up evidence gives way to what is in the text, in the text's own words", async () => {
+  const wide = wideJobsOf(newService());
+  const text = `${"Ünrelated words. ".repeat(200)}${FACT} ${"More of them. ".repeat(200)}`;
+  const inventing = (prompt) => {
+    if (fencedIn(prompt, "notes").length > 0) return listedIn(prompt, "notes")[0]![1];
+    return prompt.includes(FACT) ? "It says: code 7391" : "What is the vault code? 1234.";
+  };
+  const { job, prompts } = await wide.run(
+    text,
+    { ...SMALL, query: "What is the vault code?" },
+    inventing,
+  );
+  expect(listedIn(prompts.at(-1)!, "notes")).toEqual([["1", FACT]]);
+  expect(job.result.citations).toMatchObject([{ start: 3600, end: 3600 + FACT.length }]);
+  expect(job.result.dropped_notes).toBeGreaterThan(0);
+});
+
+test("evidence that cannot be found is used when there is no other, and cites its chunk", async () => {
+  const { job } = await wideJobsOf(newService()).run(
+    "Das Tor ist zu.",
+    SMALL,
+    () => "The gate is shut.",
+  );
+  expect(job.result).toMatchObject({
+    answer: "The gate is shut.",
+    citations: [{ start: 0, end: 15 }],
+  });
+});
+
 test("a citation survives merges that reword its note", async () => {
   const wide = wideJobsOf(newService());
   const { text, line } = haystack(20_000, 0.7);

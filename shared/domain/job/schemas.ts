@@ -124,6 +124,7 @@ const resultSchema = z.object({
   citations: z.array(citationSchema).optional(),
   missed_ranges: z.array(rangeSchema).optional(),
   trimmed_replies: z.int().optional(),
+  dropped_notes: z.int().optional(),
   trace_digest: z.string(),
 });
 

@@ -9,13 +9,13 @@ export interface Finding {
   /** `number` is what the answer calls the source, as [n]. */
   readonly sources?: readonly { readonly number: number; readonly span: Span }[];
   readonly data?: Result["data"];
-  readonly trimmedNodes?: number;
+  readonly losses?: Pick<Result, "trimmed_replies" | "dropped_notes">;
 }
 
 /** The fields of a wide job's result that its plan decides. */
 export type Conclusion = Pick<
   Result,
-  "answer" | "data" | "citations" | "missed_ranges" | "trimmed_replies"
+  "answer" | "data" | "citations" | "missed_ranges" | "trimmed_replies" | "dropped_notes"
 >;
 
 export const MAX_CITATIONS = 32;
@@ -23,7 +23,7 @@ export const MAX_QUOTE_BYTES = 240;
 
 export async function conclude(
   source: Source,
-  { answer, sources, data, trimmedNodes }: Finding,
+  { answer, sources, data, losses }: Finding,
   missed: readonly Span[],
 ): Promise<Conclusion> {
   const citations = sources
@@ -40,7 +40,7 @@ export async function conclude(
     answer,
     ...(data && { data }),
     ...(citations && { citations: await Promise.all(citations) }),
-    ...(trimmedNodes !== undefined && { trimmed_replies: trimmedNodes }),
+    ...losses,
     missed_ranges: missed.map(([start, end]) => ({ start, end })),
   };
 }

@@ -8,6 +8,7 @@ import {
   listedBytes,
   listNotes,
   mergedNotes,
+  mostTrusted,
   notesOnChunk,
   trimmed,
   type Note,
@@ -41,6 +42,7 @@ export interface MapFrame {
   /** Reserved calls that have not been offered. */
   unspent: number;
   trimmedNodes: number;
+  droppedNotes: number;
   answering?: { readonly call: number; readonly inputs: Kept<Note[]> };
 }
 
@@ -100,6 +102,7 @@ export function startMap(
     levels: widths.map((width) => ({ width, made: 0, nodes: [] })),
     unspent: mapCalls(desk.terms, question, ranges),
     trimmedNodes: 0,
+    droppedNotes: 0,
   };
 }
 
@@ -113,7 +116,7 @@ export async function advanceMap(desk: Desk, frame: MapFrame): Promise<Verdict<F
     const above = frame.levels[height + 1];
     if (above) await fold(desk, frame, shape, level, above, windowAt(height + 1, shape));
     else if (level.made === level.width && level.nodes.every(isSettled)) {
-      return askForAnswer(desk, frame, shape, await notesOf(desk, level.nodes));
+      return askForAnswer(desk, frame, shape, sifted(frame, await notesOf(desk, level.nodes)));
     }
   }
   await offerChunks(desk, frame, shape);
@@ -136,6 +139,12 @@ function settled(desk: Desk, notes: Note[]): Settled {
 async function notesOf(desk: Desk, nodes: readonly Settled[]): Promise<Note[]> {
   const kept = nodes.flatMap(({ notes }) => notes ?? []);
   return (await Promise.all(kept.map((notes) => desk.recall(notes)))).flat();
+}
+
+function sifted(frame: MapFrame, notes: readonly Note[]): Note[] {
+  const trusted = mostTrusted(notes);
+  frame.droppedNotes += notes.length - trusted.length;
+  return trusted;
 }
 
 function offer(desk: Desk, frame: MapFrame, prompt: string, purpose: string): number {
@@ -168,7 +177,10 @@ async function settle(
     const inputs = await desk.recall(node.inputs);
     notes = reply === null ? inputs : mergedNotes(reply, inputs);
   } else if (reply === null) desk.miss(node.chunk);
-  else notes = notesOnChunk(reply, await readSlice(desk.archive.source, ...node.chunk));
+  else {
+    const chunk = await readSlice(desk.archive.source, ...node.chunk);
+    notes = sifted(frame, notesOnChunk(reply, chunk, shape.question));
+  }
   if (listedBytes(notes) <= shape.shareBytes) return settled(desk, notes);
   frame.trimmedNodes++;
   return settled(desk, trimmed(notes, shape.shareBytes));
@@ -187,7 +199,7 @@ async function fold(
     const siblings = level.nodes.slice(0, shape.fanIn);
     const areAllMade = siblings.length === shape.fanIn || level.made === level.width;
     if (!areAllMade || !siblings.every(isSettled)) return;
-    const notes = await notesOf(desk, siblings);
+    const notes = sifted(frame, await notesOf(desk, siblings));
     level.nodes.splice(0, siblings.length);
     above.made++;
     if (listedBytes(notes) <= shape.shareBytes) above.nodes.push(settled(desk, notes));
@@ -223,5 +235,6 @@ function finish(desk: Desk, frame: MapFrame, answer: string, notes: Note[]): Ver
   const cited = citedIn(answer, notes);
   const used = cited.length > 0 ? cited : notes.map((note, index) => [index + 1, note] as const);
   const sources = used.flatMap(([number, { spans }]) => spans.map((span) => ({ number, span })));
-  return { found: { answer, sources, trimmedNodes: frame.trimmedNodes } };
+  const losses = { trimmed_replies: frame.trimmedNodes, dropped_notes: frame.droppedNotes };
+  return { found: { answer, sources, losses } };
 }
