@@ -126,7 +126,9 @@ export class Change {
       kind: "add",
       item: { ...this.item(key, null), counters },
     }));
-    return store.commit([...this.writes, ...additions]);
+    const outcome = await store.commit([...this.writes, ...additions]);
+    if (outcome === "committed" || outcome === "unknown") this.request.trail.mayHaveWritten = true;
+    return outcome;
   }
 
   private assertInTime(): void {

@@ -11,6 +11,8 @@ export const SETTLING_MS = WRITE_WINDOW_MS + 10_000;
 /** One caller's use of the runtime, for a bounded time. */
 export interface TenantRequest extends Runtime, Caller {
   readonly deadline: number;
+  /** Shared by every copy of the request, such as one with a nearer deadline. */
+  readonly trail: { mayHaveWritten: boolean };
 }
 
 export function beginRequest(
@@ -19,7 +21,8 @@ export function beginRequest(
   wallTimeMs: number = WRITE_WINDOW_MS,
 ): TenantRequest {
   const deadline = runtime.world.now() + Math.min(wallTimeMs, WRITE_WINDOW_MS);
-  return { ...runtime, tenant: caller.tenant, subject: caller.subject, deadline };
+  const trail = { mayHaveWritten: false };
+  return { ...runtime, tenant: caller.tenant, subject: caller.subject, deadline, trail };
 }
 
 export function timeLeftMs(request: TenantRequest): number {

@@ -44,11 +44,10 @@ export async function executeTool(
       : refusal(tool, input, decision.failure);
     return { kind: "result", result };
   } catch (error) {
-    return {
-      kind: "result",
-      result: refusal(tool, input, failureOf(error, tool.effect !== "read-only")),
-      error,
-    };
+    const reason = failureOf(error, tool.effect !== "read-only");
+    // A tool may still read after its commit, and a fault there undoes nothing.
+    const honest = request.trail.mayHaveWritten ? indeterminate(reason) : reason;
+    return { kind: "result", result: refusal(tool, input, honest), error };
   }
 }
 
