@@ -1,13 +1,7 @@
-import { isBlank, linesOf } from "../../shared/domain/batch/lines.js";
-import type { RowResult } from "../../shared/domain/batch/result.js";
 import type { BatchView } from "../../shared/domain/batch/view.js";
 import type { AarClient } from "../client/client.js";
-import { downloadContext } from "../contexts/download.js";
-import { findContext } from "../contexts/upload.js";
-import { accepted } from "../refusal.js";
+import { resultsTable } from "../client/results-table.js";
 import { writeTable, type OutputFlags } from "../tables/write-table.js";
-
-const ADDED = ["aar_answer", "aar_state", "aar_failure"];
 
 /** Writes each input row with its result, all or nothing, and counts the states that it wrote. */
 export async function writeResults(
@@ -15,49 +9,9 @@ export async function writeResults(
   batch: BatchView,
   flags: OutputFlags,
 ): Promise<BatchView["rows"]> {
-  const hasInput =
-    batch.failure_code !== "BATCH_ROW_INVALID" &&
-    (await findContext(client, batch.context_id))?.digest === batch.context_digest;
-  if (!hasInput) console.error("The input is deleted or invalid, so rows have only their numbers.");
-  const inputs = (): AsyncGenerator<string> => (hasInput ? rowsOf(client, batch) : numbers(batch));
-
-  const counts = {
-    pending: 0,
-    claimed: 0,
-    succeeded: 0,
-    failed: 0,
-    indeterminate: 0,
-    cancelled: 0,
-    not_run: 0,
-  };
-
-  async function* rows(): AsyncGenerator<[string, (string | null)[]]> {
-    const own = inputs();
-    for await (const { state, answer, failure_code, failure_message } of resultsOf(client, batch)) {
-      const failure = [failure_code, failure_message].filter(Boolean).join(": ") || null;
-      counts[state]++;
-      yield [(await own.next()).value as string, [answer, state, failure]];
-    }
-  }
-
-  await writeTable(flags, { inputs, added: ADDED, rows });
-  return counts;
-}
-
-async function* resultsOf(client: AarClient, { batch_id }: BatchView): AsyncGenerator<RowResult> {
-  let cursor: string | undefined;
-  do {
-    const answer = await client.call("aar_batch_results", { batch_id, limit: 200, cursor });
-    yield* accepted(answer, "results").results;
-    cursor = answer.next_cursor ?? undefined;
-  } while (cursor !== undefined);
-}
-
-async function* rowsOf(client: AarClient, { context_id }: BatchView): AsyncGenerator<string> {
-  for await (const line of linesOf(downloadContext(client, context_id)))
-    if (!isBlank(line)) yield line.text.trim();
-}
-
-async function* numbers({ row_count }: BatchView): AsyncGenerator<string> {
-  for (let row = 0; row < row_count; row++) yield JSON.stringify({ aar_row: row });
+  const table = await resultsTable(client, batch);
+  if (!table.hasInput)
+    console.error("The input is deleted or invalid, so rows have only their numbers.");
+  await writeTable(flags, table);
+  return table.counts;
 }

@@ -1,5 +1,8 @@
+import type { ToolOutput } from "../../shared/tools/catalog.js";
 import type { AarClient } from "../client/client.js";
 import { accepted } from "../refusal.js";
+
+export type ContextView = NonNullable<ToolOutput<"aar_context_append">["context"]>;
 
 const SLICE_BYTES = 262_144;
 
@@ -14,4 +17,11 @@ export async function* downloadContext(client: AarClient, id: string): AsyncGene
     yield slice.text;
     cursor = next_cursor ?? undefined;
   } while (cursor !== undefined);
+}
+
+export async function findContext(client: AarClient, id: string): Promise<ContextView | undefined> {
+  const answer = await client.call("aar_context_list", { prefix: id, limit: 1 });
+  return accepted(answer, "contexts").contexts.find(
+    ({ context_id }) => context_id === id.normalize("NFC"),
+  );
 }

@@ -1,11 +1,9 @@
 import { MAX_PART_BYTES } from "../../shared/domain/context/context.js";
 import { digestOf, digestOfBytes } from "../../shared/domain/digest.js";
 import { clipped } from "../../shared/domain/job/text.js";
-import type { ToolOutput } from "../../shared/tools/catalog.js";
 import type { AarClient } from "../client/client.js";
 import { accepted } from "../refusal.js";
-
-export type ContextView = NonNullable<ToolOutput<"aar_context_append">["context"]>;
+import { findContext, type ContextView } from "./download.js";
 
 /** Gives the same text each time that it is called, in pieces of any size. */
 export type TextSource = () => AsyncIterable<string> | Iterable<string>;
@@ -67,13 +65,6 @@ export async function uploadContext(
   }
   if (context?.digest === digest) return context;
   throw new Error("The text changed while it was being uploaded. Try again.");
-}
-
-export async function findContext(client: AarClient, id: string): Promise<ContextView | undefined> {
-  const answer = await client.call("aar_context_list", { prefix: id, limit: 1 });
-  return accepted(answer, "contexts").contexts.find(
-    ({ context_id }) => context_id === id.normalize("NFC"),
-  );
 }
 
 /** At least one part. The cuts depend on the text alone, not on the pieces that it came in. */

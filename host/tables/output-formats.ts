@@ -1,6 +1,20 @@
-import { extname } from "node:path";
+// The console bundles this file too, so nothing that it reaches may import Node.
 import { stringify } from "csv-stringify/sync";
 import { cellText, parseRow } from "../../shared/domain/batch/row.js";
+
+export interface OutputFlags {
+  readonly out: string;
+  readonly bom?: boolean;
+}
+
+export interface AnnotatedRows {
+  /** Each row as one JSON object. They are read twice: the first time for their columns. */
+  inputs(): AsyncIterable<string>;
+  readonly added: readonly string[];
+  rows(): AsyncIterable<readonly [input: string, added: readonly (string | null)[]]>;
+}
+
+const KEY_OR_BRACE = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]/g;
 
 export interface OutputFormat {
   readonly header: string;
@@ -18,9 +32,38 @@ const FORMATS = new Map<string, FormatMaker>([
 ]);
 
 export function formatFor(path: string): FormatMaker {
-  const format = FORMATS.get(extname(path).toLowerCase());
+  const format = FORMATS.get(path.slice(path.lastIndexOf(".")).toLowerCase());
   if (format === undefined) throw new Error("--out must end in .csv, .tsv or .jsonl.");
   return format;
+}
+
+/** Rows with some columns added, in the format of the file's extension. */
+export async function* tableText(
+  { out, bom }: OutputFlags,
+  table: AnnotatedRows,
+): AsyncGenerator<string> {
+  const columns = new Set<string>();
+  for await (const input of table.inputs()) for (const key of keysOf(input)) columns.add(key);
+  const format = formatFor(out)([...columns], namesBeside(columns, table.added));
+  yield (bom ? "\uFEFF" : "") + format.header;
+  for await (const [input, added] of table.rows()) yield format.line(input, added);
+}
+
+/** JSON.parse would move a key such as "2024" to the front. */
+function* keysOf(json: string): Generator<string> {
+  let depth = 0;
+  for (const [token, quoted, colon] of json.matchAll(KEY_OR_BRACE)) {
+    if (quoted === undefined) depth += token === "{" ? 1 : -1;
+    else if (colon && depth === 1) yield JSON.parse(quoted) as string;
+  }
+}
+
+/** An earlier run's output can be this one's input, and keeps its columns. */
+function namesBeside(columns: ReadonlySet<string>, added: readonly string[]): string[] {
+  for (let round = 1; ; round++) {
+    const names = added.map((name) => (round === 1 ? name : `${name}_${round}`));
+    if (!names.some((name) => columns.has(name))) return names;
+  }
 }
 
 /** The input's own text is kept, so no number is rounded and no key moves. */

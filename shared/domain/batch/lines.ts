@@ -19,14 +19,19 @@ export async function* linesOf(pieces: AsyncIterable<string>, first = 1): AsyncG
     const texts = (open + piece).split("\n");
     open = texts.pop() ?? "";
     for (const text of texts) {
-      if (Buffer.byteLength(text) > MAX_ROW_BYTES) throw new LineTooLong(number);
+      if (isTooLong(text)) throw new LineTooLong(number);
       yield { number: number++, text };
     }
-    if (Buffer.byteLength(open) > MAX_ROW_BYTES) throw new LineTooLong(number);
+    if (isTooLong(open)) throw new LineTooLong(number);
   }
   if (open !== "") yield { number, text: open };
 }
 
 export function isBlank({ text }: Line): boolean {
   return text.trim() === "";
+}
+
+/** The console runs this too, where there is no Buffer. A UTF-16 unit takes at most 3 bytes. */
+function isTooLong(text: string): boolean {
+  return text.length * 3 > MAX_ROW_BYTES && new TextEncoder().encode(text).length > MAX_ROW_BYTES;
 }

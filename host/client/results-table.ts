@@ -1,0 +1,65 @@
+import { isBlank, linesOf } from "../../shared/domain/batch/lines.js";
+import type { RowResult } from "../../shared/domain/batch/result.js";
+import type { BatchView } from "../../shared/domain/batch/view.js";
+import type { AarClient } from "./client.js";
+import { downloadContext, findContext } from "../contexts/download.js";
+import { accepted } from "../refusal.js";
+import { tableText, type AnnotatedRows, type OutputFlags } from "../tables/output-formats.js";
+
+const ADDED = ["aar_answer", "aar_state", "aar_failure"];
+
+export interface ResultsTable extends AnnotatedRows {
+  /** False if the input is deleted or invalid. The rows then have only their numbers. */
+  readonly hasInput: boolean;
+  /** The states of the rows that have been read so far. */
+  readonly counts: BatchView["rows"];
+  text(flags: OutputFlags): AsyncGenerator<string>;
+}
+
+/** Each input row of a batch with its result, for the command's file and the console's download. */
+export async function resultsTable(client: AarClient, batch: BatchView): Promise<ResultsTable> {
+  const hasInput =
+    batch.failure_code !== "BATCH_ROW_INVALID" &&
+    (await findContext(client, batch.context_id))?.digest === batch.context_digest;
+  const inputs = (): AsyncGenerator<string> => (hasInput ? rowsOf(client, batch) : numbers(batch));
+
+  const counts = {
+    pending: 0,
+    claimed: 0,
+    succeeded: 0,
+    failed: 0,
+    indeterminate: 0,
+    cancelled: 0,
+    not_run: 0,
+  };
+
+  async function* rows(): AsyncGenerator<[string, (string | null)[]]> {
+    const own = inputs();
+    for await (const { state, answer, failure_code, failure_message } of resultsOf(client, batch)) {
+      const failure = [failure_code, failure_message].filter(Boolean).join(": ") || null;
+      counts[state]++;
+      yield [(await own.next()).value as string, [answer, state, failure]];
+    }
+  }
+
+  const table = { inputs, added: ADDED, rows };
+  return { ...table, hasInput, counts, text: (flags) => tableText(flags, table) };
+}
+
+async function* resultsOf(client: AarClient, { batch_id }: BatchView): AsyncGenerator<RowResult> {
+  let cursor: string | undefined;
+  do {
+    const answer = await client.call("aar_batch_results", { batch_id, limit: 200, cursor });
+    yield* accepted(answer, "results").results;
+    cursor = answer.next_cursor ?? undefined;
+  } while (cursor !== undefined);
+}
+
+async function* rowsOf(client: AarClient, { context_id }: BatchView): AsyncGenerator<string> {
+  for await (const line of linesOf(downloadContext(client, context_id)))
+    if (!isBlank(line)) yield line.text.trim();
+}
+
+async function* numbers({ row_count }: BatchView): AsyncGenerator<string> {
+  for (let row = 0; row < row_count; row++) yield JSON.stringify({ aar_row: row });
+}
