@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { STEP_TIMEOUT_SECONDS } from "../shared/domain/batch/pacing.js";
-import { DISCOVERY_PATHS, MCP_PATH, routePath } from "../shared/http/paths.js";
+import { CONSOLE_PATH, DISCOVERY_PATHS, MCP_PATH, routePath } from "../shared/http/paths.js";
 import { SHARD_ACCESS, STEP_ACCESS } from "../shared/steps/access.js";
 import { ENTRY_TOOLS } from "../shared/steps/entry.js";
 import type { Access } from "../shared/storage/access.js";
@@ -9,6 +9,7 @@ import { SWEEPER_ACCESS } from "../shared/sweep/access.js";
 import { DATA_ROUTES } from "../shared/tools/data-routes.js";
 import type { Tool } from "../shared/tools/tool.js";
 import { PACKAGE_ROOT } from "./bundle.js";
+import { consoleAssets } from "./console-assets.js";
 
 /** All that the stack needs in order to bundle a function, give it a role and put it to work. */
 export interface FunctionSpec {
@@ -42,6 +43,13 @@ export function functionSpecs(catalog: readonly Tool[]): FunctionSpec[] {
       entry: entryIn("functions/discovery.ts"),
       access: [],
       routes: DISCOVERY_PATHS,
+    },
+    {
+      name: "console",
+      // The page is in this entry alone, so no other function loads it.
+      entry: `import { consoleFunction } from "~/functions/console.ts"; export const handler = consoleFunction(${JSON.stringify(consoleAssets())});`,
+      access: [],
+      routes: [CONSOLE_PATH],
     },
     {
       name: "sweeper",

@@ -2,7 +2,7 @@ import { ArnFormat, CfnOutput, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { Code } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import type { Construct } from "constructs";
-import { MCP_PATH } from "../shared/http/paths.js";
+import { CONSOLE_PATH, MCP_PATH } from "../shared/http/paths.js";
 import type { HttpSettingsInput } from "../shared/http/settings.js";
 import { BatchMachine } from "./batch-machine.js";
 import { bundleFunctions } from "./bundle.js";
@@ -62,6 +62,7 @@ export class ServiceStack extends Stack {
       description: "Paste this into ChatGPT, Codex or Claude",
       value: this.gateway.url + MCP_PATH,
     });
+    new CfnOutput(this, "ConsoleUrl", { value: this.gateway.url + CONSOLE_PATH });
   }
 
   functionNamed(name: string): ServiceFunction {

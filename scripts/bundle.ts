@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { consoleAssets } from "../infra/console-assets.js";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
@@ -15,6 +16,7 @@ export async function bundle(entryPoints: Record<string, string>, outdir: string
     platform: "node",
     target: "node20.19",
     packages: "external",
+    define: { AAR_CONSOLE_ASSETS: JSON.stringify(JSON.stringify(consoleAssets())) },
     chunkNames: "chunks/[name]-[hash]",
     logLevel: "warning",
   });

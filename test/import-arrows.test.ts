@@ -25,7 +25,8 @@ const ARROWS: Record<string, string[]> = {
     "functions/",
   ],
   "host/": ["shared/"],
-  "console/": ["host/client/"],
+  // From the handler it takes only the type of what the page is told.
+  "console/": ["host/client/", "shared/http/console.js"],
 };
 
 /** Packages that would tie the rules to where they run. */
@@ -40,7 +41,7 @@ const imports = readdirSync(".")
       posix.join(root, path.replaceAll("\\", "/")),
     ),
   )
-  .filter((file) => file.endsWith(".ts"))
+  .filter((file) => /\.tsx?$/.test(file))
   .flatMap((file) =>
     [...readFileSync(file, "utf8").matchAll(/(?:\bfrom |\bimport\(|^import )"([^"$]+)"/gm)].map(
       ([, specifier]) => ({ file, specifier: specifier! }),

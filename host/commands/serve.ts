@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { jsonLines, type Log } from "../../shared/http/log.js";
-import { MCP_PATH } from "../../shared/http/paths.js";
+import { CONSOLE_PATH, MCP_PATH } from "../../shared/http/paths.js";
 import type { ServerOptions } from "../local/server-settings.js";
 import type { LocalServer } from "../local/server.js";
 import { integerBetween, repeated, repeatedPair } from "../option-parsers.js";
@@ -41,6 +41,7 @@ export function addServeCommand(program: Command): void {
       "give a client's tokens a tenant (repeatable)",
       repeatedPair,
     )
+    .option("--console-client-id <id>", "the public client that the console signs in as")
     .action(serve);
 }
 
@@ -63,6 +64,7 @@ function greeting(server: LocalServer, { issuer, host }: ServerOptions): string 
   const url = server.publicUrl + MCP_PATH;
   return `AAR is serving ${url}
 
+  Console      ${server.publicUrl + CONSOLE_PATH}
   Listening    ${host}, port ${server.port}
   Data         ${server.dataLocation}
   Sign-in      ${issuer ?? "none: one local tenant, on this machine only"}

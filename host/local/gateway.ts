@@ -32,11 +32,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const handler = options.handlerFor(address);
 
   async function answer(event: HttpEvent, response: ServerResponse): Promise<void> {
-    const { statusCode, headers, body } = await handler(event);
+    const { statusCode, headers, body, isBase64Encoded } = await handler(event);
     if (!server.listening) response.shouldKeepAlive = false;
     response.statusCode = statusCode;
     for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
-    response.end(body);
+    response.end(body, isBase64Encoded ? "base64" : "utf8");
   }
 
   server.on("request", (request, response) => {

@@ -15,6 +15,7 @@ export interface ServerOptions {
   readonly advertisedScope?: string[];
   readonly tenantClaim?: string;
   readonly machineClient?: Record<string, string>;
+  readonly consoleClientId?: string;
   readonly allowOrigin?: string[];
   readonly limit?: Record<string, string>;
   readonly retentionDays?: number;
@@ -29,6 +30,7 @@ const FLAG_OF_SETTING: Readonly<Record<string, string>> = {
   advertisedScopes: "--advertised-scope",
   tenantClaim: "--tenant-claim",
   machineClients: "--machine-client",
+  clientIds: "--console-client-id",
 };
 
 const EVERY_INTERFACE = ["0.0.0.0", "::"];
@@ -44,6 +46,8 @@ export function httpSettingsOf(options: ServerOptions): HttpSettings {
     advertisedScopes: options.advertisedScope,
     tenantClaim: options.tenantClaim,
     machineClients: options.machineClient,
+    clientIds:
+      options.consoleClientId === undefined ? undefined : { console: options.consoleClientId },
   };
   if (issuer === undefined) {
     const stray = Object.entries(tokenRules).find(([, value]) => value !== undefined);

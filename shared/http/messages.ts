@@ -15,6 +15,7 @@ export interface HttpResponse {
   readonly statusCode: number;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string;
+  readonly isBase64Encoded?: true;
 }
 
 export type HttpHandler = (event: HttpEvent) => Promise<HttpResponse>;

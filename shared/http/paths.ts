@@ -2,6 +2,7 @@ export const MCP_PATH = "/mcp";
 export const TOOLS_PATH = "/v1/tools/";
 export const DATA_PATH = "/v1/data/";
 export const OPENAPI_PATH = "/v1/openapi.json";
+export const CONSOLE_PATH = "/console";
 export const HEALTH_PATH = "/healthz";
 export const CHALLENGE_PATH = "/.well-known/openai-apps-challenge";
 export const ROOT_METADATA_PATH = "/.well-known/oauth-protected-resource";

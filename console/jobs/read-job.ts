@@ -1,0 +1,86 @@
+import { ask, inTurns, MAX_PAGE, type Call, type Job } from "../api.js";
+import type { Reading } from "../use-load.js";
+
+/** A call without its texts. Its times are in milliseconds, and null while they are to come. */
+export interface TimedCall extends Call {
+  /** Its place in this job's trace. */
+  readonly position: number;
+  readonly offeredAt: number;
+  readonly claimedAt: number | null;
+  readonly endedAt: number | null;
+}
+
+export interface TracedJob {
+  readonly job: Job;
+  readonly calls: readonly TimedCall[];
+  /** False while the calls are still being read for the first time. */
+  readonly isWhole: boolean;
+  readonly readAt: number;
+}
+
+const PAGES_AT_ONCE = 4;
+
+export function isOpen({ state }: Call): boolean {
+  return state === "pending" || state === "claimed";
+}
+
+export function isLive({ phase }: Job): boolean {
+  return ["running", "pending_model_call", "awaiting_caller_result"].includes(phase);
+}
+
+/** A settled call never changes, so a refresh reads only the unsettled ones and the new ones. */
+export async function readJob(
+  job_id: string,
+  { signal, previous, show }: Reading<TracedJob>,
+): Promise<TracedJob> {
+  const job = await ask("aar_rlm_status", "job", { job_id }, signal);
+  const readAt = Date.now();
+  if (previous?.isWhole && previous.job.state_digest === job.state_digest) {
+    return { ...previous, readAt };
+  }
+  const calls = [...(previous?.calls ?? [])];
+
+  /** Says whether the page was full. Without texts, no page is cut short for its size. */
+  async function readPage(from_index: number): Promise<boolean> {
+    const input = { job_id, from_index, include_text: false, limit: MAX_PAGE };
+    const page = await ask("aar_rlm_trace", "calls", input, signal);
+    for (const [at, call] of page.entries()) calls[from_index + at] = timed(call, from_index + at);
+    return page.length === MAX_PAGE;
+  }
+
+  const stale: number[] = [];
+  for (const call of calls) {
+    const isCovered = call.position < (stale.at(-1) ?? -Infinity) + MAX_PAGE;
+    if (!isCovered && (isOpen(call) || call.state === "indeterminate")) stale.push(call.position);
+  }
+  await inTurns(stale, readPage);
+
+  // The job's counts name calls that surely exist, so those pages can be read side by side.
+  const known = countOf(job);
+  while (calls.length + PAGES_AT_ONCE * MAX_PAGE <= known) {
+    if (!previous?.isWhole) show({ job, calls: [...calls], isWhole: false, readAt });
+    const starts = Array.from({ length: PAGES_AT_ONCE }, (_, n) => calls.length + n * MAX_PAGE);
+    if ((await inTurns(starts, readPage)).includes(false)) break;
+  }
+  while (await readPage(calls.length));
+  return { job, calls, isWhole: true, readAt: Date.now() };
+}
+
+function countOf({ calls }: Job): number {
+  if (calls === undefined) return 0;
+  const { pending, claimed, succeeded, failed, indeterminate, cancelled } = calls;
+  return pending + claimed + succeeded + failed + indeterminate + cancelled;
+}
+
+function timed(call: Call, position: number): TimedCall {
+  const offeredAt = Date.parse(call.offered_at);
+  const claimedAt = call.claimed_at === null ? null : Date.parse(call.claimed_at);
+  const end = call.committed_at ?? call.reconciled_at ?? call.claimed_at ?? call.offered_at;
+  return {
+    ...call,
+    position,
+    offeredAt,
+    claimedAt,
+    endedAt: isOpen(call) ? null : Date.parse(end),
+  };
+}

@@ -1,0 +1,124 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { JsonValue } from "../../host/client/index.js";
+import { list, type Handle, type Revision } from "../api.js";
+import { counted } from "../format.js";
+import { When } from "../parts/facts.js";
+import { Empty, Loaded, More } from "../parts/frame.js";
+import { hrefOf } from "../place.js";
+import { useLoad } from "../use-load.js";
+import { lineDiff, type DiffLine } from "./line-diff.js";
+
+const PAGE = 20;
+const CONTEXT_LINES = 3;
+
+export function History(props: {
+  handle: Handle;
+  only: string | undefined;
+  onRestore: (revision: number) => void;
+}): VNode {
+  const { handle, only: key, onRestore } = props;
+  const { workspace_id } = handle;
+  const [most, setMost] = useState(PAGE);
+  const load = useLoad(
+    key ?? "",
+    ({ signal }: { signal: AbortSignal }) =>
+      list("aar_workspace_history", "entries", { workspace_id, key }, most, signal),
+    { version: `${handle.revision}/${most}` },
+  );
+  return (
+    <>
+      {key !== undefined && (
+        <p class="quiet">
+          Only the changes to <bdi>{key}</bdi>.{" "}
+          <a href={hrefOf("workspaces", workspace_id, { tab: "history" })}>Show all.</a>
+        </p>
+      )}
+      <Loaded load={load}>
+        {({ entries, hasMore }) => (
+          <>
+            {entries.length === 0 && <Empty title="No changes">No revision is on record.</Empty>}
+            {entries.map(({ revision, to_revision, who, time, changes }) => (
+              <article key={revision} class="card revision" aria-label={`Revision ${revision}`}>
+                <header>
+                  <h2>Revision {revision}</h2>
+                  <p class="quiet">
+                    {to_revision !== null && `restored revision ${to_revision} · `}
+                    <When time={time} /> · by <bdi>{who}</bdi>
+                  </p>
+                  {revision === handle.revision ? (
+                    <span class="badge good">Current</span>
+                  ) : (
+                    <div class="actions">
+                      <a href={hrefOf("workspaces", workspace_id, { revision })}>All values</a>
+                      <button onClick={() => onRestore(revision)}>Restore…</button>
+                    </div>
+                  )}
+                </header>
+                {changes.length === 0 && <p class="quiet">No value changed.</p>}
+                {changes.map((change) => (
+                  <Change change={change} />
+                ))}
+              </article>
+            ))}
+            {hasMore && <More onClick={() => setMost(most + PAGE)}>Show older revisions</More>}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function Change({ change }: { change: Revision["changes"][number] }): VNode {
+  const { key, action, existed } = change;
+  const [before, after] = useMemo(
+    () =>
+      lineDiff(
+        existed ? linesOf(change.before) : [],
+        action === "delete" ? [] : linesOf(change.after),
+      ),
+    [change],
+  );
+  return (
+    <div class="change">
+      <h3>
+        <bdi>{key}</bdi> <small>{action}</small>
+      </h3>
+      <Side title="Before" lines={before} Mark="del" />
+      <Side title="After" lines={after} Mark="ins" />
+    </div>
+  );
+}
+
+/** A string keeps its quotes, so that "7" and 7 differ, and is broken at its own line ends. */
+function linesOf(value: JsonValue): string[] {
+  return (typeof value === "string" ? `"${value}"` : JSON.stringify(value, null, 2)).split("\n");
+}
+
+function Side(props: { title: string; lines: DiffLine[]; Mark: "del" | "ins" }): VNode {
+  const { title, lines, Mark } = props;
+  const [isWhole, setWhole] = useState(lines.length <= 12);
+  const isShown = (at: number): boolean =>
+    isWhole ||
+    lines
+      .slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1)
+      .some((line) => line.isChanged);
+  const hidden = lines.filter((_, at) => !isShown(at)).length;
+  return (
+    <div>
+      <small>{title}</small>
+      <pre class="text diff" tabIndex={0} role="region" aria-label={title}>
+        {lines.length === 0 && <span class="unreported">not set</span>}
+        {lines.map(({ text, isChanged }, at) => {
+          if (isShown(at)) return isChanged ? <Mark>{text}</Mark> : <span>{text}</span>;
+          return (at === 0 || isShown(at - 1)) && <span class="quiet">…</span>;
+        })}
+      </pre>
+      {hidden > 0 && (
+        <button class="link" onClick={() => setWhole(true)}>
+          Show {counted(hidden, "unchanged line")}
+        </button>
+      )}
+    </div>
+  );
+}
