@@ -14,6 +14,8 @@ export type Execution =
   /** The arguments break the input schema. The message names the argument. */
   | { readonly kind: "malformed"; readonly message: string };
 
+const MAX_RUNS_INTO_DAMAGE = 6;
+
 /** The one path that executes a tool, for a caller whose scopes are checked. It never throws. */
 export async function executeTool(
   runtime: Runtime,
@@ -34,11 +36,7 @@ export async function executeTool(
     },
   );
   try {
-    const decision = await tool.run(request, input).catch((error: unknown) => {
-      // Content also goes missing when its owner is deleted mid-read. A second run sees that.
-      if (isContentDamaged(error)) return tool.run(request, input);
-      throw error;
-    });
+    const decision = await runPastDeletions(() => tool.run(request, input));
     const result = decision.ok
       ? { ...decision.value, failure: decision.value.failure ?? null }
       : refusal(tool, input, decision.failure);
@@ -48,6 +46,20 @@ export async function executeTool(
     // A tool may still read after its commit, and a fault there undoes nothing.
     const honest = request.trail.mayHaveWritten ? indeterminate(reason) : reason;
     return { kind: "result", result: refusal(tool, input, honest), error };
+  }
+}
+
+/**
+ * Content also goes missing when its owner is deleted mid-read. The next run sees that, or reads a
+ * new owner of the same name, which may go in its turn. Only damage that stays is reported.
+ */
+async function runPastDeletions<T>(run: () => Promise<T>): Promise<T> {
+  for (let runs = 1; ; runs++) {
+    try {
+      return await run();
+    } catch (error) {
+      if (!isContentDamaged(error) || runs === MAX_RUNS_INTO_DAMAGE) throw error;
+    }
   }
 }
 

@@ -27,3 +27,29 @@ test("F9 an outage after a request's commit is indeterminate", async () => {
   expect(failure).toMatchObject({ code: "STORAGE_UNAVAILABLE", certainty: "indeterminate" });
   expect((await aar.must("aar_batch_start", args)).replayed).toBe(true);
 });
+
+test("a workspace that is deleted twice under one read is not reported as damaged", async () => {
+  const aar = service();
+  const workspace_id = "w";
+  async function change(tool, more = {}) {
+    const { handle } = await aar.must("aar_workspace_open", { workspace_id });
+    const at = { expected_generation: handle.generation, expected_revision: handle.revision };
+    await aar.must(tool, { workspace_id, ...at, idempotency_key: newKey(), ...more });
+  }
+  const write = () => change("aar_workspace_update", { action: "set", key: "k", value: 1 });
+  await write();
+  let deletions = 0;
+  const reader = aar.another({
+    wrap: ({ store }) => ({
+      store: {
+        get: (keys) => store.get(keys),
+        async query(range) {
+          if (deletions++ < 2) await change("aar_workspace_delete").then(write);
+          return store.query(range);
+        },
+      },
+    }),
+  });
+  const { entries } = await reader.must("aar_workspace_history", { workspace_id });
+  expect(entries).toMatchObject([{ generation: 3, revision: 1 }]);
+});
