@@ -1,0 +1,69 @@
+import type { Caller } from "./caller.js";
+import { readResults } from "./groups.js";
+import { claimNext, commitReport, settleTicket, trace } from "./jobs.js";
+import { resolveReceipt } from "./workspaces.js";
+
+const TICKET_PHASES = ["awaiting_caller_result", "cancel_requested", "indeterminate"];
+const MAX_ROUNDS = 40;
+const RECEIPTS_READ = 12;
+
+async function listAll(caller: Caller, tool: string, field: string, args = {}): Promise<any[]> {
+  const all: any[] = [];
+  let cursor;
+  do {
+    const page = await caller.ask(tool, { ...args, limit: 200, cursor });
+    all.push(...(page[field] ?? []));
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  return all;
+}
+
+const isWide = (id: string) => id.endsWith("-w");
+
+/** Gives how many tickets it found. It knows only what the lists say. */
+async function settleTickets(caller: Caller): Promise<number> {
+  const jobs = await listAll(caller, "aar_rlm_list", "jobs");
+  const groups: object[] = [];
+  for (const { job_id } of jobs.filter((job) => isWide(job.job_id))) {
+    const { job } = await caller.ask("aar_rlm_status", { job_id });
+    if (job?.calls.claimed + job?.calls.indeterminate > 0) groups.push({ parent_job_id: job_id });
+  }
+  for (const { batch_id, rows } of await listAll(caller, "aar_batch_list", "batches"))
+    if (rows.claimed + rows.indeterminate > 0) groups.push({ batch_id });
+  for (const group of groups)
+    for (const phase of TICKET_PHASES)
+      jobs.push(...(await listAll(caller, "aar_rlm_list", "jobs", { ...group, phase })));
+  const open = jobs.filter(({ job_id, phase }) => !isWide(job_id) && TICKET_PHASES.includes(phase));
+  for (const { job_id } of open) {
+    let { job } = await caller.ask("aar_rlm_status", { job_id });
+    while (job?.active_ticket) ({ job } = await settleTicket(caller, job));
+  }
+  return open.length;
+}
+
+/** Does what hosts and an operator owe: runs open calls and settles tickets. It cancels nothing. */
+export async function finishWork(caller: Caller): Promise<void> {
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    let done = 0;
+    for (; await claimNext(caller); done++) await commitReport(caller);
+    if (done + (await settleTickets(caller)) === 0) return;
+  }
+}
+
+/** Reads back what the tenant holds, for the checker to compare with what was acknowledged. */
+export async function readBack(caller: Caller): Promise<void> {
+  const { tenant, scenario } = caller;
+  await caller.ask("aar_workspace_list", {});
+  for (const workspace_id of scenario.workspaceNames) {
+    await caller.ask("aar_workspace_inspect", { workspace_id });
+    await caller.ask("aar_workspace_history", { workspace_id });
+  }
+  for (const operation of tenant.operations.slice(-RECEIPTS_READ))
+    await resolveReceipt(caller, operation);
+  for (const { job_id } of await listAll(caller, "aar_rlm_list", "jobs")) {
+    await caller.ask("aar_rlm_status", { job_id });
+    await trace(caller, job_id);
+  }
+  for (const { batch_id } of await listAll(caller, "aar_batch_list", "batches"))
+    await readResults(caller, batch_id, 50);
+}

@@ -1,0 +1,149 @@
+import { finding, labelling, searching } from "../../support/scripted-reader.js";
+import type { Scenario } from "../scenario.js";
+import type { Reply } from "../stage.js";
+import type { Action, Caller } from "./caller.js";
+
+export const ROUTE = { executor_kind: "scripted", requested_model: "none" };
+export const MAX_RESULT_BYTES = 4000;
+/** Past this size a text leaves its record for a blob. */
+const LONG = "y".repeat(2100);
+const TOO_LONG = "z".repeat(MAX_RESULT_BYTES + 1);
+
+const label = labelling((text) => /red|blue/.exec(text)?.[0]);
+const find = finding("vault");
+const search = searching("vault");
+
+function outputFor({ random }: Caller, prompt: string): string {
+  if (prompt.startsWith("Say ")) return random.hex() + (random.chance(0.1) ? LONG : "");
+  if (prompt.includes("<records-")) return random.chance(0.1) ? "No idea." : label(prompt);
+  return /<(text|notes)-/.test(prompt)
+    ? find(prompt)
+    : prompt.includes('"search"')
+      ? search(prompt)
+      : random.hex();
+}
+
+function outcomeFor(caller: Caller, prompt: string): object {
+  const kind = caller.random.below(100);
+  if (kind < 4) return { outcome: "failed_certain", failure_code: "REFUSED" };
+  if (kind < 10) return { outcome: "outcome_unknown" };
+  const output_text = kind < 11 ? TOO_LONG : outputFor(caller, prompt);
+  return { outcome: "succeeded", output_text, output_tokens: 10 };
+}
+
+const naming = ({ job_id, call_id, ticket_digest }, expected_revision: number) => ({
+  job_id,
+  call_id,
+  ticket_digest,
+  expected_revision,
+});
+
+/** Runs the model if the rule for hosts allows, and keeps the outcome for a commit. */
+export function takeTicket(
+  caller: Caller,
+  reply: Reply | undefined,
+  prompt = "Say again",
+): boolean {
+  const { job, call, ticket = job?.active_ticket } = reply?.result ?? {};
+  if (!reply || !caller.mayExecute(reply, ticket)) return false;
+  caller.stage.record(reply.call, { kind: "execution", ticket });
+  const report = { ...naming(ticket, job.revision), ...outcomeFor(caller, call?.prompt ?? prompt) };
+  caller.memory.reports = [...caller.memory.reports, report];
+  return true;
+}
+
+export async function commitReport(caller: Caller) {
+  const [report, ...rest] = caller.memory.reports;
+  if (report === undefined) return;
+  caller.memory.reports = rest;
+  const commit = (args) =>
+    caller.ask("aar_rlm_commit_model_call", { ...args, idempotency_key: caller.newKey() });
+  const { failure } = await commit(report);
+  const [phase, revision] = failure?.details ?? [];
+  if (phase?.value === "cancel_requested")
+    await commit({ ...report, expected_revision: Number(revision.value) });
+}
+
+export async function claimNext(caller: Caller, within?: object): Promise<boolean> {
+  const args = { ...ROUTE, ...within, idempotency_key: caller.newKey() };
+  const reply = await caller.send("aar_rlm_claim_next", args);
+  if (!takeTicket(caller, reply)) return false;
+  caller.tenant.jobs.push(reply!.result.job.job_id);
+  if (caller.random.chance(0.6)) await commitReport(caller);
+  return true;
+}
+
+export function command(caller: Caller, tool: string, { job_id, revision }) {
+  return caller.ask(tool, {
+    job_id,
+    expected_revision: revision,
+    idempotency_key: caller.newKey(),
+  });
+}
+
+/** What an operator does about a ticket whose host has gone, or whose outcome is unknown. */
+export function settleTicket(caller: Caller, job) {
+  const args = { ...naming(job.active_ticket, job.revision), idempotency_key: caller.newKey() };
+  if (job.phase === "awaiting_caller_result")
+    return caller.ask("aar_rlm_commit_model_call", { ...args, outcome: "outcome_unknown" });
+  const outcome = caller.random.chance(0.3)
+    ? { outcome: "failed_certain", failure_code: "NEVER_RAN" }
+    : { outcome: "succeeded", output_text: outputFor(caller, job.spec.query), output_tokens: 10 };
+  return caller.ask("aar_rlm_reconcile", { ...args, ...outcome });
+}
+
+async function claim(caller: Caller, { job_id, revision, pending_call }) {
+  const reply = await caller.send("aar_rlm_claim_model_call", {
+    job_id,
+    expected_revision: revision,
+    call_id: pending_call.call_id,
+    call_spec_digest: pending_call.spec_digest,
+    idempotency_key: caller.newKey(),
+  });
+  takeTicket(caller, reply, pending_call.prompt);
+}
+
+/** Reads a job, and does what its phase invites. */
+export async function attend(caller: Caller, job_id = caller.known("jobs")) {
+  const { random, scenario } = caller;
+  const { job } = job_id ? await caller.ask("aar_rlm_status", { job_id }) : { job: null };
+  if (!job) return;
+  const isOver = !job.pending_call && !job.active_ticket;
+  if (random.chance((isOver ? 0.3 : 0.15) * scenario.destructiveness))
+    await command(caller, isOver || random.chance(0.2) ? "aar_rlm_delete" : "aar_rlm_cancel", job);
+  else if (job.pending_call) await claim(caller, job);
+  else if (job.active_ticket && random.chance(job.phase === "indeterminate" ? 0.5 : 0.1))
+    await settleTicket(caller, job);
+}
+
+async function start(caller: Caller) {
+  const { random } = caller;
+  const calls = random.pick([1, 1, 2, 3]);
+  const { job } = await caller.ask("aar_rlm_start", {
+    ...ROUTE,
+    query: `Say ${random.hex()}${random.chance(0.1) ? LONG : ""}`,
+    strategy: calls === 1 ? "single_call" : "iterative_refinement",
+    max_model_calls: calls,
+    max_result_bytes_per_call: MAX_RESULT_BYTES,
+    idempotency_key: caller.newKey(),
+  });
+  if (job) caller.tenant.jobs.push(job.job_id);
+}
+
+export async function trace(caller: Caller, job_id = caller.known("jobs")) {
+  if (job_id) await caller.ask("aar_rlm_trace", { job_id, limit: 8 });
+}
+
+function list(caller: Caller) {
+  const phase = caller.random.pick([undefined, "pending_model_call", "indeterminate"]);
+  return caller.ask("aar_rlm_list", { phase, limit: 3 });
+}
+
+export const jobActions = (_: Scenario): Action[] => [
+  [8, start],
+  [55, (caller) => attend(caller)],
+  [5, (caller) => claimNext(caller)],
+  [25, commitReport],
+  [5, (caller) => trace(caller)],
+  [1, list],
+];

@@ -1,0 +1,99 @@
+import type { History } from "./history.js";
+import { ABSENT, ENDED } from "./job-model.js";
+import type { Tenant } from "./tenant.js";
+import { demand } from "./violation.js";
+
+const FINISHES = "all work finishes";
+const GOES = "deleted data goes";
+
+/** Checks what is left once the faults have stopped and hosts have done their part. */
+export function checkEndState(id: string, tenant: Tenant, { items, blobKeys }: History): void {
+  const own = items.filter(({ pk, sk }) => pk.startsWith(id) || sk.startsWith(id));
+  const blobs = blobKeys.filter((key) => key.startsWith(id));
+  if (tenant.erasingAt < Infinity) {
+    demand(tenant.erasedAt < Infinity, FINISHES, "An erasure never ended.", "erase");
+    const left = own.length > 0 ? `${own[0].pk} ${own[0].sk}` : blobs[0];
+    return demand(
+      tenant.hasStartedAgain || !left,
+      GOES,
+      `An erased tenant still has ${left}.`,
+      left?.split(" ").at(-1),
+    );
+  }
+  checkFinished(tenant);
+  const due = own.find(({ pk }) => pk.startsWith("due/"));
+  demand(!due, FINISHES, `Work is still owed: ${due?.body}`, due?.sk);
+
+  const jobs = [...tenant.jobs.all.values()].filter(
+    ({ id, timeline }) =>
+      timeline.now !== ABSENT && !(tenant.groups.ownerOf(id)?.deletedAt! < Infinity),
+  );
+  const groups = [...tenant.groups.all.values()].filter(({ deletedAt }) => deletedAt === Infinity);
+  const contexts = own
+    .filter(({ pk }) => pk.endsWith("/contexts"))
+    .map(({ body }) => JSON.parse(body).value.id);
+  const owners = new Set([...[...jobs, ...groups].map(({ id }) => id), ...contexts]);
+  const wasDeleted = (owner: string) =>
+    !owners.has(owner) && (tenant.jobs.all.has(owner) || tenant.groups.all.has(owner));
+  const lifetimes = tenant.workspaces.lifetimes();
+
+  const pointers: Record<string, string> = {};
+  for (const { pk, sk, body } of own) {
+    const [, area, owner] = pk.split("/");
+    demand(area !== "open", FINISHES, `A finished call is still in the queue: ${sk}`, sk);
+    demand(area !== "group" || owners.has(owner), GOES, `A deleted group still has ${sk}.`, owner);
+    demand(
+      !area?.startsWith("context-") || (owners.has(area) && !sk.startsWith("user/")),
+      GOES,
+      `${area} still has ${sk}.`,
+      area,
+    );
+    if (sk.startsWith("phase/"))
+      pointers[JSON.parse(body).value + sk.slice(5, sk.lastIndexOf("/"))] = "";
+    const lifetime = area === "workspace" && /^life\/[a-z](\d+)/.exec(sk)?.[1];
+    demand(
+      !lifetime || lifetimes.includes(Number(lifetime)),
+      GOES,
+      `A deleted workspace still has ${sk}.`,
+      sk,
+    );
+  }
+  const expected = [
+    ...jobs.map(({ id, timeline }) => `${id}/${timeline.now.phase}`),
+    ...groups
+      .filter(({ isBatch }) => !isBatch)
+      .map(({ id, root }) => `${id}/${root.progress.phase}`),
+  ];
+  const stray = [
+    ...expected.filter((name) => !(name in pointers)),
+    ...Object.keys(pointers).filter((name) => !expected.includes(name)),
+  ][0];
+  demand(
+    !stray,
+    "every reference resolves",
+    `The index of phases is wrong about ${stray}.`,
+    stray?.split("/")[0],
+  );
+  for (const key of blobs) {
+    const owner = key.split("/")[1];
+    const lifetime = /^workspace-.*-(\d+)$/.exec(owner)?.[1];
+    const isStray = lifetime ? !lifetimes.includes(Number(lifetime)) : wasDeleted(owner);
+    demand(!isStray, GOES, `A blob of the deleted ${owner} is still there.`, owner);
+  }
+}
+
+function checkFinished({ jobs, groups }: Tenant): void {
+  for (const { id, root, deletedAt } of groups.all.values()) {
+    const isOver = root.finishedAt !== undefined || ENDED.includes(root.progress?.phase);
+    demand(isOver || deletedAt < Infinity, FINISHES, "A batch or a wide job never ended.", id);
+  }
+  for (const { id, timeline } of jobs.all.values()) {
+    const { phase } = timeline.now;
+    demand(
+      ENDED.includes(phase) || groups.ownerOf(id)?.deletedAt! < Infinity,
+      FINISHES,
+      `A job stayed in ${phase}.`,
+      id,
+    );
+  }
+}

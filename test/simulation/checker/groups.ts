@@ -1,0 +1,234 @@
+import { Group } from "./group.js";
+import type { Call } from "./history.js";
+import { ABSENT, standing, type Job } from "./job-model.js";
+import type { Effect, Keys } from "./keys.js";
+import { demand, same } from "./violation.js";
+
+const RIGHT = "results are right";
+const SURVIVES = "an acknowledged write survives";
+
+const isLive = (root) =>
+  root.progress ? ["running", "indeterminate"].includes(root.progress.phase) : !root.stop;
+const needsContext = (root) => (root.progress ? isLive(root) : root.finishedAt === undefined);
+
+/** One tenant's batches and wide jobs, and the context that they read. */
+export class Groups {
+  readonly all = new Map<string, Group>();
+  private readonly parts: string[] = [];
+
+  constructor(
+    private readonly keys: Keys,
+    private readonly limits: any,
+  ) {}
+
+  ownerOf(jobId = ""): Group | undefined {
+    const dot = jobId.indexOf(".");
+    return dot < 0 ? undefined : this.all.get(jobId.slice(0, dot));
+  }
+
+  uploaded({ part_index, text }): void {
+    this.parts[part_index] = text;
+  }
+
+  contextRemoved(call: Call, place: number, name: string): void {
+    if (call.tool === "aar_context_delete") this.keys.use(call, place, {});
+    for (const { id, root } of this.all.values())
+      demand(
+        root.context.name !== name || !needsContext(root),
+        "every reference resolves",
+        "A context in use was deleted.",
+        id,
+      );
+  }
+
+  written(call: Call, place: number, timeMs: number, root: any): void {
+    const { id } = root;
+    const { tool, args } = call;
+    const group = this.all.get(id) ?? this.start(call, place, timeMs, id);
+    const isCancel = tool.endsWith("_cancel") && (args.job_id ?? args.batch_id) === id;
+    // A cancel of a stopped batch rewrites it unchanged. Its own later steps always change it.
+    if (isCancel && (isLive(group.root) || same(root, group.root))) {
+      this.keys.use(call, place, { id });
+      demand(!isLive(root), "no call follows a stop", "A cancel left its group running.", id);
+    }
+    demand(group.deletedAt > place, "deleted data goes", "A deleted group came back.", id);
+    demand(
+      !group.root || isLive(group.root) || !isLive(root),
+      "no call follows a stop",
+      "A stopped group runs again.",
+      id,
+    );
+    const hasEnded =
+      root.finishedAt !== undefined || ["succeeded", "cancelled"].includes(root.progress?.phase);
+    demand(!hasEnded || group.ticketsOut === 0, RIGHT, "A group ended with a ticket out.", id);
+    if (root.stop?.reason === "completed" && !group.root.stop) {
+      const { pending, claimed } = group.counts();
+      const isWhole =
+        group.members.size +
+          (root.inherited?.succeeded ?? 0) +
+          (root.inherited?.indeterminate ?? 0) ===
+        root.rowCount;
+      demand(
+        isWhole && claimed === 0,
+        RIGHT,
+        `A batch completed with ${pending + claimed} rows open.`,
+        id,
+      );
+    }
+    group.root = root;
+    group.changedAt = place;
+    group.isStopped ||= !isLive(root);
+    group.stoppedMs = root.stop?.at ?? Infinity;
+  }
+
+  removed(call: Call, place: number, id: string): void {
+    const group = this.all.get(id)!;
+    if (call.tool !== "sweep") this.keys.use(call, place, { id });
+    demand(
+      !needsContext(group.root) && group.ticketsOut === 0,
+      SURVIVES,
+      "An unfinished group was deleted.",
+      id,
+    );
+    group.deletedAt = place;
+  }
+
+  join(group: Group, job: Job, place: number): void {
+    const { id, terms } = group;
+    demand(isLive(group.root), "no call follows a stop", "A stopped group offered a call.", id);
+    group.members.set(job.number!, job);
+    group.changedAt = place;
+    const most = group.isBatch ? this.rows().length : terms.max_model_calls;
+    demand(job.number! < most, "budgets hold", "A group offered more calls than it may.", id);
+  }
+
+  admitJob(id: string, jobs: ReadonlyMap<string, Job>): void {
+    const limit = this.limits.rlm_jobs_per_tenant;
+    if (limit === null) return;
+    const core = [...jobs.values()].filter(
+      (job) => job.number === undefined && job.timeline.now !== ABSENT,
+    );
+    const wide = [...this.all.values()].filter(
+      (group) => !group.isBatch && group.deletedAt === Infinity,
+    );
+    demand(core.length + wide.length <= limit, "budgets hold", "The tenant has too many jobs.", id);
+  }
+
+  answered(
+    call: Call,
+    result: any,
+    effect: Effect | undefined,
+    jobs: ReadonlyMap<string, Job>,
+  ): void {
+    const id = effect?.outcome.id ?? call.args.batch_id ?? call.args.job_id;
+    const group = this.all.get(id);
+    if (result.failure?.code === "RLM_JOB_NOT_FOUND")
+      return demand(!group || group.deletedAt < Infinity, SURVIVES, "A group was lost.", id);
+    if (result.failure) return;
+    demand(group, "tenants never mix", "A group that this tenant never started was found.", id);
+    demand(
+      result.deleted || group.deletedAt > call.start,
+      "deleted data goes",
+      "A deleted group was found.",
+      id,
+    );
+    if (result.batch) this.checkBatch(call, result.batch);
+    if (result.job) this.checkWide(call, group, result.job);
+    for (const row of result.results ?? []) checkRow(call, group, row, jobs);
+  }
+
+  checkSlice({ start, end, text }): void {
+    demand(
+      text === this.parts.join("").slice(start, end),
+      RIGHT,
+      "A context's text is not what was uploaded.",
+    );
+  }
+
+  /** Counts are sums of several records, so they are exact only while nothing moves. */
+  checkBatch(call: Call, { batch_id: id, rows, rows_kept, output_tokens }): void {
+    const group = this.all.get(id);
+    demand(group, "tenants never mix", "A batch that this tenant never started was found.", id);
+    if (group.changedAt > call.start || group.deletedAt < Infinity) return;
+    const counts = group.counts();
+    const isRight =
+      ["claimed", "failed", "cancelled"].every((name) => rows[name] === counts[name]) &&
+      rows.succeeded + rows.indeterminate === counts.succeeded + counts.indeterminate + rows_kept &&
+      rows.pending + rows.not_run ===
+        counts.pending + this.rows().length - group.members.size - rows_kept &&
+      (output_tokens ?? 0) === group.outputTokens;
+    demand(isRight, RIGHT, `A batch's counts are not ${JSON.stringify(counts)}.`, id);
+  }
+
+  private checkWide(call: Call, group: Group, { calls, result, spec }): void {
+    const { id } = group;
+    if (group.changedAt < call.start && group.deletedAt === Infinity) {
+      const { planned: _, reused: __, ...counts } = calls;
+      demand(same(counts, group.counts()), RIGHT, "A wide job's counts are not its calls'.", id);
+    }
+    if (result === null) return;
+    if (spec.strategy === "classify") {
+      const { counts, unlabelled, records } = result.data;
+      const rows = this.rows();
+      const missing = spec.labels.map(
+        (label) => rows.filter((row) => row.includes(label)).length - counts[label],
+      );
+      const isRight =
+        records === rows.length &&
+        Math.min(...missing) >= 0 &&
+        missing.reduce((a, b) => a + b) === unlabelled;
+      demand(isRight, RIGHT, "The counts of labels are not the context's.", id);
+    } else if (
+      [...group.members.values()].every(({ timeline }) => timeline.now.phase === "succeeded")
+    ) {
+      demand(result.answer.includes("vault"), RIGHT, "The answer lacks what the calls found.", id);
+    }
+  }
+
+  private start(call: Call, place: number, timeMs: number, id: string): Group {
+    const { args } = call;
+    this.keys.use(call, place, { id });
+    const earlier = this.all.get(args.batch_id ?? args.reuse_from_job_id);
+    let terms = args;
+    if (earlier?.isBatch) {
+      demand(
+        ![...this.all.values()].some((group) => group.earlier === earlier),
+        "nothing is paid for twice",
+        "A batch was retried twice.",
+        earlier.id,
+      );
+      const sent = Object.entries(args).filter(([, value]) => value !== undefined);
+      terms = { ...earlier.terms, deadline_seconds: undefined, ...Object.fromEntries(sent) };
+    }
+    const group = new Group(id, terms, place, timeMs, earlier);
+    this.all.set(id, group);
+    return group;
+  }
+
+  private rows(): string[] {
+    return (this.lines ??= this.parts.join("").trimEnd().split("\n"));
+  }
+
+  private lines?: string[];
+}
+
+/** A row's answer is what a host committed for that row, in this batch or one before it. */
+function checkRow(call: Call, batch: Group, { row, state, job_id, answer }, jobs): void {
+  if (batch.deletedAt < Infinity) return;
+  const own = batch.members.get(row);
+  const job: Job | undefined = own ?? jobs.get(job_id);
+  if (job === undefined) {
+    demand(state === "pending" || state === "not_run", RIGHT, `Row ${row} has no job.`, batch.id);
+    return;
+  }
+  const fits = (now) =>
+    (now === ABSENT ? job_id === null : standing(now) === state) &&
+    answer === (state === "succeeded" ? now.outputs.at(-1) : null);
+  const isKeptUnknown = !own && state === "indeterminate";
+  demand(
+    job.number === row && (isKeptUnknown || job.timeline.during(call, fits)),
+    RIGHT,
+    `Row ${row} is not what its job holds.`,
+    job.id,
+  );
+}

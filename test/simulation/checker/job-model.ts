@@ -1,0 +1,89 @@
+import type { Call } from "./history.js";
+import type { Timeline } from "./timeline.js";
+
+// The contract's table of phases, written again.
+
+export interface JobState {
+  /** A phase, or "absent" before the start and after the deletion. */
+  readonly phase: string;
+  readonly revision: number;
+  readonly outputs: readonly string[];
+  /** The digest of the ticket that is out. */
+  readonly ticket?: string;
+  readonly hasLateCommit?: boolean;
+}
+
+export interface Job {
+  readonly id: string;
+  readonly timeline: Timeline<JobState>;
+  readonly maxCalls: number;
+  readonly maxResultBytes: number;
+  /** By step: the digest of its one ticket. */
+  readonly tickets: string[];
+  readonly promptDigest: string;
+  /** A wide job's call, or a batch's row. */
+  readonly number?: number;
+  readonly isCopy: boolean;
+  wasUnknown?: boolean;
+}
+
+export const ABSENT: JobState = { phase: "absent", revision: -1, outputs: [] };
+export const ENDED = ["succeeded", "failed", "cancelled", "absent"];
+
+export function isOut({ phase, hasLateCommit }: JobState): boolean {
+  return phase === "awaiting_caller_result" || (phase === "cancel_requested" && !hasLateCommit);
+}
+
+/** How a batch or a wide job counts a member. */
+export function standing(state: JobState): string {
+  if (isOut(state)) return "claimed";
+  return (
+    { pending_model_call: "pending", cancel_requested: "indeterminate" }[state.phase] ?? state.phase
+  );
+}
+
+/** The state after a command, or nothing if it must be refused. A claim's ticket is added later. */
+export function judge(
+  job: Job,
+  state: JobState,
+  { tool, args }: Pick<Call, "tool" | "args">,
+): JobState | undefined {
+  const { phase, outputs } = state;
+  if (phase === "absent" || (args.expected_revision ?? state.revision) !== state.revision)
+    return undefined;
+  const to = (next: string, more?: object) => ({
+    ...state,
+    phase: next,
+    revision: state.revision + 1,
+    ...more,
+  });
+  const isPending = phase === "pending_model_call";
+  switch (tool) {
+    case "aar_rlm_claim_next":
+    case "aar_rlm_claim_model_call":
+      return isPending ? to("awaiting_caller_result") : undefined;
+    case "aar_rlm_cancel":
+      if (isPending) return to("cancelled");
+      return phase === "awaiting_caller_result" ? to("cancel_requested") : undefined;
+    case "aar_rlm_delete":
+      return isPending || isOut(state) || job.number !== undefined ? undefined : ABSENT;
+    case "aar_rlm_commit_model_call":
+      if (!isOut(state) || args.ticket_digest !== state.ticket) return undefined;
+      if (phase === "cancel_requested") return to(phase, { hasLateCommit: true });
+      break;
+    case "aar_rlm_reconcile":
+      if (phase === "awaiting_caller_result" || args.ticket_digest !== state.ticket)
+        return undefined;
+      if (phase === "cancel_requested") return to("cancelled", { ticket: undefined });
+      break;
+    default:
+      return undefined;
+  }
+  if (args.outcome === "outcome_unknown") return to("indeterminate");
+  if (args.outcome !== "succeeded" || args.output_text.length > job.maxResultBytes)
+    return to("failed", { ticket: undefined });
+  return to(outputs.length + 1 === job.maxCalls ? "succeeded" : "pending_model_call", {
+    ticket: undefined,
+    outputs: [...outputs, args.output_text],
+  });
+}

@@ -1,0 +1,241 @@
+import { hash } from "node:crypto";
+import type { Call } from "./history.js";
+import type { Effect, Keys } from "./keys.js";
+import { Timeline } from "./timeline.js";
+import { demand, same } from "./violation.js";
+import { created, judge, resultOf, type Workspace } from "./workspace-model.js";
+
+const LINEAR = "workspaces are linearisable";
+
+/**
+ * The commits say only when a request took effect. The model says what it must have done, and
+ * each response must show a state that held at some moment while its request was open.
+ */
+export class Workspaces {
+  private readonly timelines = new Map<string, Timeline<Workspace | undefined>>();
+  private readonly count = new Timeline(0);
+  private readonly lastGenerations = new Map<string, number>();
+  private readonly creators = new Set<Call>();
+  private readonly operations = new Map<string, Effect>();
+  private hasRetention = false;
+
+  constructor(
+    private readonly keys: Keys,
+    private readonly limits: any,
+  ) {}
+
+  /** The generation at which each existing workspace began. */
+  lifetimes(): number[] {
+    return [...this.timelines.values()].flatMap(({ now }) => now?.log[0].generation ?? []);
+  }
+
+  headWritten(call: Call, place: number, name: string, head: any): void {
+    const timeline = this.of(name);
+    const before = timeline.now;
+    if (call.tool === "aar_workspace_open") return this.open(call, place, name);
+    demand(before, LINEAR, "A workspace that does not exist was changed.", name);
+    if (call.tool === "sweep") {
+      demand(
+        head?.revision === before.revision,
+        "an acknowledged write survives",
+        "The sweeper moved a head.",
+        name,
+      );
+      return timeline.set(place, { ...before, oldest: head.oldestRevision });
+    }
+    const next = judge(before, call, this.limits.keys_per_workspace);
+    const outcome: any = { name, log: before.log };
+    this.keys.use(call, place, outcome);
+    demand(
+      next !== "PUBLIC_QUOTA_EXCEEDED",
+      "budgets hold",
+      "A workspace has too many keys.",
+      name,
+    );
+    demand(typeof next !== "string", LINEAR, "A change that must fail was applied.", name);
+    outcome.result = resultOf(call, next);
+    if (head === undefined) {
+      this.lastGenerations.set(name, before.generation);
+      this.count.set(place, this.count.now - 1);
+      return timeline.set(place, undefined);
+    }
+    before.log.push(next);
+    timeline.set(place, { ...next, log: before.log, oldest: before.oldest });
+  }
+
+  failureRecorded(call: Call, place: number, lifetime: number, code: string): void {
+    const name = call.args.workspace_id;
+    const outcome: any = { name, code };
+    const isJust = this.of(name).during(call, (workspace) => {
+      outcome.log = workspace?.log;
+      return (
+        workspace?.log[0].generation === lifetime &&
+        judge(workspace, call, this.limits.keys_per_workspace) === code
+      );
+    });
+    this.keys.use(call, place, outcome);
+    demand(isJust, LINEAR, `A change failed with ${code}, which no state justifies.`, name);
+  }
+
+  retentionBegan(): void {
+    this.hasRetention = true;
+  }
+
+  answered(call: Call, result: any, effect: Effect | undefined): void {
+    const { tool, args } = call;
+    if (effect) return this.checkOperation(effect, result);
+    if (tool === "aar_operation_status" || tool === "aar_artifact_resolve")
+      return this.checkLookUp(call, result);
+    if (tool === "aar_workspace_list") return this.checkList(call, result.workspaces);
+    const name = args.workspace_id;
+    const code = result.failure?.code;
+    if (code === "OPERATION_CONFLICT")
+      return demand(
+        this.keys.isTaken(call),
+        "a refusal is truthful",
+        "The key is not taken.",
+        name,
+      );
+    if (code === "PUBLIC_QUOTA_EXCEEDED") {
+      const wasFull = this.count.during(
+        call,
+        (count) => count >= this.limits.workspaces_per_tenant,
+      );
+      demand(wasFull, "a refusal is truthful", "There was room for the workspace.", name);
+    }
+    demand(
+      !result.created || this.creators.has(call),
+      LINEAR,
+      "It did not create the workspace.",
+      name,
+    );
+    const fits = this.of(name).during(call, (workspace) => shows(workspace, args, result));
+    demand(fits, LINEAR, "The response shows no state that held while its request was open.", name);
+  }
+
+  private open(call: Call, place: number, name: string): void {
+    demand(
+      !this.of(name).now,
+      "an acknowledged write survives",
+      "An open replaced a workspace.",
+      name,
+    );
+    demand(
+      this.count.now < this.limits.workspaces_per_tenant,
+      "budgets hold",
+      "There are too many workspaces.",
+      name,
+    );
+    this.count.set(place, this.count.now + 1);
+    this.creators.add(call);
+    this.of(name).set(place, created((this.lastGenerations.get(name) ?? 0) + 1));
+  }
+
+  private checkOperation(effect: Effect, { operation_id, state, result, failure }): void {
+    const { outcome } = effect;
+    outcome.id ??= operation_id;
+    this.operations.set(operation_id, effect);
+    demand(
+      outcome.id === operation_id,
+      "a key has at most one effect",
+      "One key has two operations.",
+      outcome.name,
+    );
+    if (state === null) return this.checkGone(effect);
+    const isRight =
+      state === "failed" ? failure.code === outcome.code : same(result, outcome.result);
+    demand(isRight, LINEAR, "An operation's record is not what the operation did.", outcome.name);
+  }
+
+  private checkGone({ outcome: { name, log, result } }: Effect): void {
+    const workspace = this.of(name).now;
+    const isForgotten = result ? result.revision_after <= workspace?.oldest! : this.hasRetention;
+    demand(
+      workspace?.log !== log || isForgotten,
+      "every reference resolves",
+      "An operation was lost.",
+      name,
+    );
+  }
+
+  private checkLookUp({ args }: Call, result: any): void {
+    const id = args.operation_id ?? args.created_by_operation_id;
+    const effect = this.operations.get(id);
+    const isUnknown = result.failure?.code === "REFERENCE_NOT_FOUND";
+    demand(effect || isUnknown, "tenants never mix", "Another tenant's operation was found.", id);
+    if (effect === undefined) return;
+    if (isUnknown) return this.checkGone(effect);
+    if (args.operation_id) return this.checkOperation(effect, result);
+    const content = Buffer.from(result.content_base64 ?? "", "base64");
+    const isRight =
+      `sha256:${hash("sha256", content)}` === args.digest &&
+      same(JSON.parse(content.toString()).result, effect.outcome.result);
+    demand(isRight, "every reference resolves", "A receipt is not its operation's.", id);
+  }
+
+  private checkList(call: Call, listed: any[]): void {
+    for (const name of new Set([
+      ...this.timelines.keys(),
+      ...listed.map((row) => row.workspace_id),
+    ])) {
+      const row = listed.find(({ workspace_id }) => workspace_id === name);
+      const fits = this.of(name).during(call, (workspace) =>
+        workspace && row
+          ? isAt(workspace, row) && row.key_count === Object.keys(workspace.values).length
+          : !workspace && !row,
+      );
+      demand(fits, LINEAR, "A list shows no state that held while its request was open.", name);
+    }
+  }
+
+  private of(name: string): Timeline<Workspace | undefined> {
+    if (!this.timelines.has(name)) this.timelines.set(name, new Timeline(undefined));
+    return this.timelines.get(name)!;
+  }
+}
+
+const isAt = (a, b) => a.generation === b.generation && a.revision === b.revision;
+
+/** Whether an open, an inspection, a history or a bare refusal is true of this state. */
+function shows(
+  workspace: Workspace | undefined,
+  args,
+  { handle, values, entries, failure },
+): boolean {
+  if (workspace === undefined) return failure !== null;
+  const { at_revision: wanted = workspace.revision, keys, key } = args;
+  if (wanted < workspace.oldest || wanted > workspace.revision) return failure !== null;
+  if (failure) return false;
+  if (entries) return same(entries.map(summaryOf), historyOf(workspace, key, args.limit ?? 50));
+  const state = workspace.log[wanted];
+  if (!isAt(state, handle)) return false;
+  if (values === undefined) return true;
+  return same(
+    values,
+    keys ? Object.fromEntries(keys.map((k) => [k, state.values[k]])) : state.values,
+  );
+}
+
+function summaryOf({ generation, revision, changes }) {
+  const plain = ({ action, key, before, after }) => ({
+    action,
+    key,
+    previous: before,
+    value: after,
+  });
+  return { generation, revision, changes: changes.map(plain) };
+}
+
+function historyOf(
+  { log, revision: newest, oldest }: Workspace,
+  key: string | undefined,
+  limit: number,
+) {
+  const entries: object[] = [];
+  for (let revision = newest; revision > oldest && entries.length < limit; revision--) {
+    const changes = log[revision].changes.filter((change) => (key ?? change.key) === change.key);
+    if (key === undefined || changes.length > 0)
+      entries.push({ generation: log[revision].generation, revision, changes });
+  }
+  return entries;
+}

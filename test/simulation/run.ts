@@ -1,0 +1,114 @@
+import { SETTLING_MS } from "../../shared/records/request.js";
+import { Caller, type Action, type Tenant } from "./callers/caller.js";
+import { finishWork, readBack } from "./callers/finish.js";
+import { batchActions, wideActions } from "./callers/groups.js";
+import { jobActions, takeTicket } from "./callers/jobs.js";
+import { workspaceActions } from "./callers/workspaces.js";
+import { check } from "./checker/check.js";
+import type { History } from "./checker/history.js";
+import { Random } from "./random.js";
+import { drawScenario } from "./scenario.js";
+import { Stage } from "./stage.js";
+
+const TOPICS = {
+  workspaces: workspaceActions,
+  jobs: jobActions,
+  batches: batchActions,
+  wide: wideActions,
+};
+
+/** The callers stop after this long, even if a broken service has answered few of them. */
+const MAX_BUSY_MS = 3_600_000;
+const CLOSING_ROUNDS = 3;
+
+/** One seed's history, and what the checker makes of it. */
+export async function simulate(seed: number) {
+  const random = new Random(seed);
+  const stage = new Stage(random, drawScenario(random));
+  let hasEnded = false;
+  const playing = play(stage).then(() => (hasEnded = true));
+  await Promise.race([stage.scheduler.run(), playing.then(() => new Promise(() => {}))]);
+  if (!hasEnded) stage.breach(stage.events.findLast(isUnanswered(stage))!.call, "It hung.");
+  const { events, limits, scenario, storage, operations, faultCounts } = stage;
+  const history: History = {
+    events,
+    limits,
+    retentionMs: scenario.retentionMs,
+    ...storage.contents(),
+  };
+  return { scenario, history, operations, faultCounts, ...check(history) };
+}
+
+function isUnanswered({ events }: Stage) {
+  const answered = new Set(
+    events.filter(({ what }) => what.kind === "response").map(({ call }) => call),
+  );
+  return ({ call }) => !answered.has(call);
+}
+
+async function play(stage: Stage): Promise<void> {
+  const { scenario, scheduler } = stage;
+  const tenants = Array.from({ length: scenario.tenants }, (_, n): Tenant => {
+    const id = stage.random.hex().padEnd(32, String(n));
+    return { id, jobs: [], wideJobs: [], batches: [], operations: [], isErased: false };
+  });
+  const callersNamed = (name: string) =>
+    tenants.map((tenant, n) => new Caller(stage, tenant, tenants.at(n - 1)!, name));
+  const actions: Action[] = scenario.topics.flatMap((topic) => TOPICS[topic](scenario));
+  const hosts = Array.from({ length: scenario.callersPerTenant }, (_, n) => callersNamed(`h${n}`));
+  await Promise.all([
+    ...hosts.flat().map((caller) => work(caller, actions)),
+    ...Array.from({ length: scenario.sweepers }, () => keepSweeping(stage)),
+    eraseInTime(callersNamed("owner").at(-1)!),
+  ]);
+
+  stage.isCalm = true;
+  const operators = callersNamed("operator").filter(({ tenant }) => !tenant.isErased);
+  const hasJobs = scenario.topics.some((topic) => topic !== "workspaces");
+  for (let round = 0; round <= CLOSING_ROUNDS; round++) {
+    await scheduler.sleep(SETTLING_MS);
+    await stage.sweep();
+    if (hasJobs && round < CLOSING_ROUNDS) await Promise.all(operators.map(finishWork));
+  }
+  await Promise.all(operators.map(readBack));
+}
+
+const isBusy = (stage: Stage) => stage.progress < 1 && stage.scheduler.elapsedMs < MAX_BUSY_MS;
+
+async function work(caller: Caller, actions: readonly Action[]): Promise<void> {
+  const { stage, random, scenario, tenant } = caller;
+  const total = actions.reduce((sum, [weight]) => sum + weight, 0);
+  while (isBusy(stage) && !tenant.isErased) {
+    await stage.scheduler.sleep(random.fraction() * scenario.thinkingMs);
+    if (random.chance(0.1)) caller.backUp();
+    if (stage.strikes("restored caller")) {
+      for (const [tool, args] of caller.restore()) {
+        const reply = await caller.send(tool, args);
+        if (tool.startsWith("aar_rlm_claim")) takeTicket(caller, reply);
+      }
+    }
+    let point = random.fraction() * total;
+    await actions.find(([weight]) => (point -= weight) < 0)?.[1](caller);
+  }
+}
+
+async function keepSweeping(stage: Stage): Promise<void> {
+  while (isBusy(stage)) {
+    await stage.scheduler.sleep(stage.random.fraction() * stage.scenario.sweepPauseMs);
+    await stage.sweep();
+  }
+}
+
+async function eraseInTime(owner: Caller): Promise<void> {
+  const { stage, scenario, tenant } = owner;
+  if (scenario.eraseAt === Infinity) return;
+  while (isBusy(stage) && stage.progress < scenario.eraseAt) await stage.scheduler.sleep(100);
+  const args = { action: "start", confirm: "erase everything" };
+  while (!(await owner.ask("aar_data_erase", args)).erasing_since && isBusy(stage));
+  // The hosts hear of it a little later.
+  await stage.scheduler.sleep(500);
+  tenant.isErased =
+    stage.storage
+      .read({ table: "state", pk: "tenants", sk: tenant.id })
+      ?.body.includes("erasingSince") ?? true;
+}

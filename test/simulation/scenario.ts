@@ -1,0 +1,64 @@
+import type { Random } from "./random.js";
+
+/** Each fault's highest chance at an opportunity. A run takes a share of it, or none. */
+const FAULT_CEILINGS = {
+  delay: 0.2,
+  stall: 0.004,
+  "torn read": 0.6,
+  "stale read": 0.1,
+  "short page": 0.3,
+  throttling: 0.03,
+  conflict: 0.15,
+  "unknown commit": 0.15,
+  crash: 0.03,
+  "lost response": 0.1,
+  "duplicated request": 0.15,
+  "restored caller": 0.02,
+};
+
+export type Fault = keyof typeof FAULT_CEILINGS;
+export const FAULTS = Object.keys(FAULT_CEILINGS) as Fault[];
+
+export type Scenario = ReturnType<typeof drawScenario>;
+
+/** Runs differ in kind, since a mix of everything at once never goes deep into anything. */
+export function drawScenario(random: Random) {
+  const chances = FAULTS.map((fault) => [fault, FAULT_CEILINGS[fault] * random.pick([0, 0.2, 1])]);
+  return {
+    chances: Object.fromEntries(chances) as Record<Fault, number>,
+    operations: random.pick([500, 1500, 3000]),
+    tenants: random.pick([2, 2, 3]),
+    callersPerTenant: 2 + random.below(5),
+    processes: 1 + random.below(4),
+    sweepers: random.pick([1, 1, 2]),
+    sweepPauseMs: random.pick([500, 3000, 20_000]),
+    thinkingMs: random.pick([2, 30, 400]),
+    topics: random.pick([
+      ["workspaces"],
+      ["workspaces"],
+      ["workspaces"],
+      ["workspaces"],
+      ["jobs"],
+      ["jobs"],
+      ["jobs"],
+      ["jobs"],
+      ["batches"],
+      ["wide"],
+      ["workspaces", "jobs", "batches", "wide"],
+    ]),
+    workspaceNames: ["plan", "notes", "Plan", "log"].slice(0, random.pick([1, 2, 4])),
+    /** How readily callers cancel, restore and delete. */
+    destructiveness: random.pick([0, 0.3, 1]),
+    contextRows: random.pick([3, 3, 3, 8, 8, 8, 8, 20, 20, 20, 20, 40, 40, 40, 90, 90, 270]),
+    /** The share of the operations after which the last tenant is erased. */
+    eraseAt: random.chance(0.1) ? random.fraction() : Infinity,
+    /** The share of the operations after which the operator turns retention on. */
+    retainAt: random.chance(0.2) ? random.fraction() : Infinity,
+    retentionMs: random.pick([100, 3000]),
+    limits: {
+      workspaces_per_tenant: 3,
+      keys_per_workspace: 5,
+      rlm_jobs_per_tenant: random.chance(0.15) ? 6 : null,
+    },
+  };
+}
