@@ -17,9 +17,20 @@ export function hrefOf(section: string, id?: string, query: Query = {}): string 
   return `#/${section}${id === undefined ? "" : `/${encodeURIComponent(id)}`}${search}`;
 }
 
+/** Browsers refuse frequent writes to the address, and a held key would make them. */
+const WRITE_EVERY_MS = 350;
+let unwritten: string | undefined;
+let writtenAt = -Infinity;
+let writeTimer: ReturnType<typeof setTimeout> | undefined;
+
+function write(): void {
+  if (unwritten !== undefined) history.replaceState(null, "", unwritten);
+  [unwritten, writtenAt] = [undefined, performance.now()];
+}
+
 function currentPlace(): Place {
   const [, section = "", id, search] =
-    /^#\/([^/?]*)(?:\/([^?]*))?(?:\?(.*))?/.exec(location.hash) ?? [];
+    /^#\/([^/?]*)(?:\/([^?]*))?(?:\?(.*))?/.exec(unwritten ?? location.hash) ?? [];
   const query = Object.fromEntries(new URLSearchParams(search));
   try {
     return { section, id: id ? decodeURIComponent(id) : undefined, query };
@@ -31,16 +42,23 @@ function currentPlace(): Place {
 /** Changes this view's query, with no new entry in the browser's history. */
 export function amend(changes: Query): void {
   const { section, id, query } = currentPlace();
-  history.replaceState(null, "", hrefOf(section, id, { ...query, ...changes }));
-  dispatchEvent(new Event("hashchange"));
+  unwritten = hrefOf(section, id, { ...query, ...changes });
+  clearTimeout(writeTimer);
+  writeTimer = setTimeout(write, Math.max(0, writtenAt + WRITE_EVERY_MS - performance.now()));
+  dispatchEvent(new Event("amend"));
 }
 
 export function usePlace(): Place {
   const [place, setPlace] = useState(currentPlace);
   useLayoutEffect(() => {
     const update = (): void => setPlace(currentPlace());
-    addEventListener("hashchange", update);
-    return () => removeEventListener("hashchange", update);
+    const controller = new AbortController();
+    const { signal } = controller;
+    // A navigation wins over an amendment of the view that it leaves.
+    addEventListener("popstate", () => (unwritten = undefined), { signal });
+    addEventListener("hashchange", update, { signal });
+    addEventListener("amend", update, { signal });
+    return () => controller.abort();
   }, []);
   return place;
 }

@@ -37,6 +37,9 @@ const MOST_IN_PHASE = [
 
 const CORE_STRATEGIES: readonly string[] = ["single_call", "iterative_refinement"];
 
+/** Wide jobs that have stopped with every call settled. Nothing can go wrong with them now. */
+const atRest = new Set<string>();
+
 export async function readFindings(signal: AbortSignal): Promise<Findings> {
   const [batches, phases] = await Promise.all([
     list("aar_batch_list", "batches", {}, MAX_PAGE, signal),
@@ -70,7 +73,9 @@ async function findingsOfJob(job: JobSummary, signal: AbortSignal): Promise<Find
     const what = "The host could not tell whether its call ran.";
     return [{ kind: "unknown", ...subject, what, ...settleUnknown(job_id) }];
   }
-  const { calls } = await ask("aar_rlm_status", "job", { job_id }, signal);
+  if (atRest.has(job_id)) return [];
+  const { calls, certainty } = await ask("aar_rlm_status", "job", { job_id }, signal);
+  if ((phase === "failed" || phase === "cancelled") && certainty === "certain") atRest.add(job_id);
   return [
     ...unknownMembers(calls?.indeterminate ?? 0, "--parent", job_id, subject),
     ...(calls?.claimed

@@ -61,8 +61,16 @@ function Body({ batch, samples, from }: Watched & { from: number }): VNode {
           kind="figures"
           facts={[
             ["Rows answered", number(rows.succeeded), `of ${number(row_count)}`],
-            ["Tokens in", tokens(batch.input_tokens)],
-            ["Tokens out", tokens(batch.output_tokens)],
+            [
+              "Tokens in",
+              tokens(batch.input_tokens),
+              batch.input_tokens !== null && "from the rows that reported",
+            ],
+            [
+              "Tokens out",
+              tokens(batch.output_tokens),
+              batch.output_tokens !== null && "from the rows that reported",
+            ],
             timeFact(batch, samples),
           ]}
         />

@@ -45,7 +45,7 @@ export function Causes({ batch }: { batch: Batch }): VNode {
                 "Cause",
                 ({ code, href, example }) => (
                   <>
-                    <a class="name" href={href}>
+                    <a class="name cause" href={href}>
                       {code}
                     </a>
                     <small>{example}</small>

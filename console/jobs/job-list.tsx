@@ -37,7 +37,7 @@ const COLUMNS: readonly Column<JobSummary>[] = [
     "main",
   ],
   ["State", (job) => <Badge look={job.held ? ["Held", "idle"] : LOOKS[job.phase]} />],
-  ["Calls", (job) => number(job.calls_committed), "figure"],
+  ["Calls answered", (job) => number(job.calls_committed), "figure"],
   ["Tokens in", (job) => tokens(job.input_tokens), "figure"],
   ["Tokens out", (job) => tokens(job.output_tokens), "figure"],
   ["Started", (job) => <When time={job.created_at} />, "figure"],

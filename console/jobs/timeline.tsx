@@ -71,7 +71,7 @@ export function Timeline(props: {
       </svg>
       <p class="axis" aria-hidden="true">
         {[0, 0.25, 0.5, 0.75, 1].map((share) => (
-          <span>{share ? duration(share * (span.end - span.start)) : "0"}</span>
+          <span>{tick(share, span.end - span.start)}</span>
         ))}
       </p>
     </div>
@@ -104,4 +104,12 @@ function layOut(
 
 function outline({ x, lane, width }: Block): string {
   return `M${x.toFixed(1)} ${lane + 0.15}h${width.toFixed(1)}v.7h-${width.toFixed(1)}z`;
+}
+
+/** All the ticks of an axis are in the unit of its length. */
+function tick(share: number, lengthMs: number): string {
+  const [length, unit] = duration(lengthMs).split(" ");
+  const unitMs = { ms: 1, s: 1000, min: 60_000, h: 3_600_000 }[unit!] ?? 86_400_000;
+  const digits = Number(length) < 10 ? 1 : 0;
+  return share === 0 ? "0" : `${((share * lengthMs) / unitMs).toFixed(digits)} ${unit}`;
 }

@@ -27,7 +27,7 @@ export function TreeView(props: {
   const [activeId, setActiveId] = useState<string>();
   const nodes = useMemo(() => callTree(calls), [calls]);
   const isOpen = (node: TreeNode): boolean =>
-    folds[node.id] ?? node.children.length <= MOST_UNFOLDED;
+    folds[node.id] ?? (node.children.length <= MOST_UNFOLDED || node.parent?.children.length === 1);
   const rows = useMemo(() => visibleRows(nodes.get("")!, isOpen), [nodes, folds]);
   const activeAt = rows.findIndex(({ id }) => id === activeId);
   const selectedId = selected && String(selected.position);

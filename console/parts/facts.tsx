@@ -45,7 +45,7 @@ export function Facts(props: { kind: "figures" | "details"; facts: (Fact | false
   return (
     <dl class={props.kind}>
       {shown.map(([name, value, note]) => (
-        <div key={name}>
+        <div>
           <dt>{name}</dt>
           <dd>
             {value}

@@ -10,16 +10,17 @@ export function Text({ text, label }: { text: string; label: string }): VNode {
   );
 }
 
+/** It is copied with this server's address, so that it works wherever it is pasted. */
 export function Command({ text }: { text: string }): VNode {
   const [label, setLabel] = useState("Copy");
   const copy = (): void =>
-    void navigator.clipboard.writeText(text).then(
+    void navigator.clipboard.writeText(`${text} --url ${location.origin}`).then(
       () => setLabel("Copied"),
       () => setLabel("Not copied"),
     );
   return (
     <div class="command">
-      <code>{text}</code>
+      <code>{text.split(/( )/).map((word) => (word === " " ? word : <span>{word}</span>))}</code>
       <button onClick={copy} onBlur={() => setLabel("Copy")} aria-live="polite">
         {label}
       </button>
