@@ -52,6 +52,7 @@ async function installAndUse(name: string, source: string) {
     run(project, tsc, "user.ts", "--strict", "--skipLibCheck", "--module", "nodenext", ...types);
     assert.equal(run(project, process.execPath, "user.js", server.mcpUrl), "0\n");
     assert.match(run(project, command, "doctor", server.mcpUrl), /\/mcp answers/);
+    assert.match(await (await fetch(`${server.url}/console`)).text(), /Needs attention/);
   } finally {
     await server.stop();
   }
