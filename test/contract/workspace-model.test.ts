@@ -126,7 +126,9 @@ test("random commands agree with a plain model, at every revision", async () => 
       expect(listed.size_bytes).toBe(Buffer.byteLength(JSON.stringify(revisions.at(-1).values)));
     },
   );
-  await fc.assert(property, { seed: 20_260_101, numRuns: 20 });
+  // moto is much slower than the embedded store.
+  const numRuns = process.env.AAR_TEST_MOTO ? 5 : 20;
+  await fc.assert(property, { seed: 20_260_101, numRuns });
 });
 
 async function expectRevision(workspace, revisions, revision, selection) {
