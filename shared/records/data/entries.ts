@@ -2,11 +2,14 @@ import * as z from "zod";
 import { accept, refuse, type Decision } from "../../domain/decision.js";
 import { invalidArgument } from "../../domain/failure.js";
 import { count, digest, name, shortText, text } from "../../domain/fields.js";
+import { whyNotStorable } from "../../domain/json-value.js";
 import { RECORD_FORMAT, type Envelope, type Stored } from "../record.js";
 import * as shapes from "./stored-shapes.js";
 
 /** Below DynamoDB's item size by the room that keys take. */
 const MAX_RECORD_BYTES = 390 * 1024;
+/** An entry may hold a workspace's deepest value inside its own structure. */
+const LEVELS_AROUND_A_VALUE = 8;
 export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
 
 function envelope<T>(value: z.ZodType<T>): z.ZodType<Envelope<T>> {
@@ -112,6 +115,8 @@ export function checked<Schema extends z.ZodType>(
 }
 
 export function parseEntry(value: unknown): Decision<Entry> {
+  const flaw = whyNotStorable(value, -LEVELS_AROUND_A_VALUE);
+  if (flaw) return refuse(invalidArgument(`It ${flaw}.`));
   const entry = checked(entrySchema, value);
   if (!entry.ok || !("head" in entry.value)) return entry;
   const { name: sent } = entry.value.head.value;

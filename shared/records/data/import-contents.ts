@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { accept, refuse, type Decision } from "../../domain/decision.js";
 import { digestOfBytes } from "../../domain/digest.js";
-import { invalidArgument, type Failure } from "../../domain/failure.js";
+import { failureSchema, invalidArgument, type Failure } from "../../domain/failure.js";
 import { cancelJob } from "../../domain/job/cancel.js";
 import type { Job } from "../../domain/job/job.js";
 import { Change } from "../change.js";
@@ -12,7 +12,7 @@ import { keyIn, sortable, type RecordKey } from "../record.js";
 import type { TenantRequest } from "../request.js";
 import { checked, type BlobEntry, type HeadEntry, type RecordEntry } from "./entries.js";
 import { DERIVED_KEY } from "./export-unit.js";
-import { checkpointShape, logEntryShape, memberShape } from "./stored-shapes.js";
+import { checkpointShape, keptRowShape, logEntryShape, memberShape } from "./stored-shapes.js";
 import { placeOf } from "./units.js";
 
 /** A record that is written unless its key is taken, which makes a second import harmless. */
@@ -27,7 +27,7 @@ const SHAPE_OF_KEY: Partial<Record<HeadEntry["type"], Record<string, z.ZodType>>
     log: logEntryShape,
     checkpoint: checkpointShape,
     touch: z.int(),
-    failed: z.looseObject({ code: z.string() }),
+    failed: failureSchema,
   },
   context: { part: z.looseObject({ digest: z.string(), index: z.int() }) },
 };
@@ -50,7 +50,10 @@ export function additionOf(
     return refuse(invalidArgument(`It has no place for the record "${entry.key}".`));
   const sizeBytes = JSON.stringify(record).length;
   if (kind === "job") return memberAddition(tenant, name, entry, sizeBytes);
-  const value = checked(shapes?.[kind] ?? z.unknown(), record.value);
+  const value = checked(
+    shapes?.[kind] ?? (kind === "kept" ? keptRowShape : z.unknown()),
+    record.value,
+  );
   if (!value.ok) return value;
   const { revision } = (record.value ?? {}) as { revision?: number };
   if (unit.type === "workspace" && revision !== undefined) {

@@ -1,6 +1,9 @@
 import * as z from "zod";
+import { STOP_REASONS } from "../../domain/batch/batch.js";
+import { rowStateSchema } from "../../domain/batch/result.js";
 import type { Context } from "../../domain/context/context.js";
 import { anyJson, count, digest, name, text } from "../../domain/fields.js";
+import { coreStrategySchema, outcomeSchema, wideStrategySchema } from "../../domain/job/schemas.js";
 import { actionSchema } from "../../domain/workspace/edits.js";
 import type { Workspace } from "../../domain/workspace/workspace.js";
 
@@ -31,7 +34,10 @@ export const logEntryShape = z.looseObject({
   generation: count,
   revision: count,
   operationId: text,
-  cause: z.looseObject({ kind: z.enum(["update", "apply", "restore"]) }),
+  cause: z.discriminatedUnion("kind", [
+    z.looseObject({ kind: z.enum(["update", "apply"]) }),
+    z.looseObject({ kind: z.literal("restore"), toRevision: count }),
+  ]),
   receipt: z.looseObject({ digest, sizeBytes: count }),
   keys: z.array(z.looseObject({ action: actionSchema, key: name, existed: z.boolean() })),
   values: z.array(z.tuple([anyJson, anyJson])).optional(),
@@ -39,16 +45,37 @@ export const logEntryShape = z.looseObject({
 
 export const checkpointShape = z.looseObject({ generation: count, revision: count, digest });
 
+const sealShape = z.looseObject({
+  digest,
+  indexDigest: digest,
+  lineCount: count,
+  lengths: z.record(z.string(), count),
+});
+
 export const contextShape = z.looseObject({
   name,
   id: contextId,
   partCount: count,
   highestIndex: z.int(),
   sizeBytes: count,
+  seal: sealShape.optional(),
 }) satisfies z.ZodType<Context>;
 
 const textShape = z.looseObject({ digest, sizeBytes: count, content: text.optional() });
-const reportShape = z.looseObject({ outcome: text, at: time, output: textShape.optional() });
+const reportShape = z
+  .looseObject({
+    outcome: outcomeSchema,
+    at: time,
+    output: textShape.optional(),
+    model: text.optional(),
+    effort: text.optional(),
+    inputTokens: count.optional(),
+    outputTokens: count.optional(),
+    failureCode: text.optional(),
+    failureMessage: text.optional(),
+    receipt: z.looseObject({ id: text, digest }).optional(),
+  })
+  .refine(({ outcome, output }) => outcome !== "succeeded" || output, "a success has an output");
 const callShape = z.looseObject({
   stepIndex: count,
   callId: text,
@@ -56,35 +83,54 @@ const callShape = z.looseObject({
   specDigest: digest,
   offeredAt: time,
 });
+const unclaimedCallShape = callShape.refine(
+  (call) => !("ticket" in call),
+  "a pending call has no ticket",
+);
 const claimedCallShape = callShape.extend({
   ticket: z.looseObject({ id: text, claimKey: text, digest, claimedAt: time }),
   commit: reportShape.optional(),
   reconciliation: reportShape.optional(),
 });
 
-const routeShape = z.looseObject({ executorKind: text, model: text, effort: text.nullable() });
+const stepShape = claimedCallShape.refine(
+  ({ commit, reconciliation = commit }) => reconciliation?.outcome === "succeeded",
+  "a step has succeeded",
+);
+
+const specShape = z.looseObject({
+  strategy: coreStrategySchema,
+  route: z.looseObject({ executorKind: text, model: text, effort: text.nullable() }),
+  maxModelCalls: count,
+  maxOutputTokens: count,
+  maxResultBytes: count,
+});
 
 const jobShape = z.looseObject({
   id: text,
   revision: count,
   query: textShape,
   preview: text,
-  spec: z.looseObject({
-    strategy: z.enum(["single_call", "iterative_refinement"]),
-    route: routeShape,
-  }),
+  spec: specShape,
   specDigest: digest,
-  steps: z.array(claimedCallShape),
+  reusedFrom: text.optional(),
+  steps: z.array(stepShape),
   progress: z.discriminatedUnion("phase", [
+    z.looseObject({ phase: z.literal("pending_model_call"), call: unclaimedCallShape }),
     z.looseObject({
-      phase: z.literal("pending_model_call"),
-      call: callShape.refine((call) => !("ticket" in call), "a pending call has no ticket"),
-    }),
-    z.looseObject({
-      phase: z.enum(["awaiting_caller_result", "cancel_requested", "failed", "indeterminate"]),
+      phase: z.enum(["awaiting_caller_result", "cancel_requested"]),
       call: claimedCallShape,
     }),
-    z.looseObject({ phase: z.literal("cancelled"), call: callShape.optional() }),
+    z.looseObject({
+      phase: z.enum(["failed", "indeterminate"]),
+      call: claimedCallShape,
+      code: text,
+      message: text.nullable(),
+    }),
+    z.looseObject({
+      phase: z.literal("cancelled"),
+      call: z.union([claimedCallShape, unclaimedCallShape]).optional(),
+    }),
     z.looseObject({ phase: z.literal("succeeded") }),
   ]),
 });
@@ -92,17 +138,15 @@ const jobShape = z.looseObject({
 export const coreJobShape = jobShape.extend({ id: jobId, membership: z.never().optional() });
 
 export const memberShape = jobShape.extend({
-  membership: z.looseObject({ groupId: text, number: count }),
+  membership: z.looseObject({
+    groupId: text,
+    number: count,
+    planned: z.looseObject({ purpose: text, depth: count }).optional(),
+  }),
 });
 
 const groupShape = z.looseObject({
-  spec: z.looseObject({ strategy: text, route: routeShape }),
-  context: z.looseObject({
-    name,
-    id: contextId,
-    sizeBytes: count,
-    seal: z.looseObject({ digest }),
-  }),
+  context: z.looseObject({ name, id: contextId, sizeBytes: count, seal: sealShape }),
 });
 
 export const wideJobShape = groupShape.extend({
@@ -111,8 +155,22 @@ export const wideJobShape = groupShape.extend({
   revision: count,
   query: textShape,
   preview: text,
+  spec: specShape.extend({
+    strategy: wideStrategySchema,
+    contextName: name,
+    labels: z.array(text).optional(),
+    maxPromptBytes: count,
+    maxTotalTokens: count.optional(),
+    onCallFailure: z.enum(["stop", "skip"]),
+    reuseFrom: text.optional(),
+  }),
+  plannedCalls: count.nullable(),
   donors: z.array(wideJobId),
-  progress: z.looseObject({ phase: z.string().regex(/^[a-z_]{1,32}$/) }),
+  progress: z.discriminatedUnion("phase", [
+    z.looseObject({ phase: z.enum(["running", "indeterminate", "cancel_requested", "cancelled"]) }),
+    z.looseObject({ phase: z.literal("failed"), code: text, message: text }),
+    z.looseObject({ phase: z.literal("succeeded"), conclusion: textShape }),
+  ]),
 });
 
 export const batchShape = groupShape.extend({
@@ -123,4 +181,32 @@ export const batchShape = groupShape.extend({
   closesAt: time,
   checked: z.looseObject({ offset: count, line: count, row: count }),
   finishedAt: time.optional(),
+  spec: specShape,
+  runner: z.enum(["hosts", "function"]),
+  startKey: text,
+  graceMs: count,
+  concurrency: count.optional(),
+  maxTotalTokens: count.optional(),
+  retriedBy: batchId.optional(),
+  inherited: z
+    .looseObject({ from: batchId, nextRow: count, succeeded: count, indeterminate: count })
+    .optional(),
+  stop: z
+    .looseObject({
+      reason: z.enum(STOP_REASONS),
+      at: time,
+      code: text.optional(),
+      message: text.optional(),
+    })
+    .optional(),
+});
+
+export const keptRowShape = z.looseObject({
+  state: rowStateSchema,
+  jobId: text.nullable(),
+  answer: textShape.optional(),
+  code: text.nullable(),
+  message: text.nullable(),
+  inputTokens: count.nullable(),
+  outputTokens: count.nullable(),
 });
