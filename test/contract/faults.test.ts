@@ -2,8 +2,9 @@ import { expect, test } from "vitest";
 import { StorageError } from "../../shared/storage/store.js";
 import { batchesOn, jsonLines, numberedRows, ROUTE } from "../support/batches.js";
 import { newKey, useService } from "../support/service.js";
+import { jobsOf, openWorkspace } from "../support/workflows.js";
 
-// What the simulator has found, each as the shortest history that shows it.
+// What the simulator and the fuzz tests have found, each as the shortest history that shows it.
 
 const service = useService();
 
@@ -52,4 +53,43 @@ test("a workspace that is deleted twice under one read is not reported as damage
   });
   const { entries } = await reader.must("aar_workspace_history", { workspace_id });
   expect(entries).toMatchObject([{ generation: 3, revision: 1 }]);
+});
+
+test("sums of reported tokens stop at the last integer that JSON holds", async () => {
+  const most = Number.MAX_SAFE_INTEGER;
+  const aar = batchesOn(service());
+  const id = await aar.start(numberedRows(2), {
+    strategy: "iterative_refinement",
+    max_model_calls: 2,
+  });
+  await aar.work(id, () => ({ outcome: "succeeded", output_text: "", input_tokens: most }));
+  expect((await aar.status(id)).input_tokens).toBe(most);
+  expect((await aar.results(id)).map((row) => row.input_tokens)).toEqual([most, most]);
+});
+
+const nested = (depth: number) => JSON.parse("[".repeat(depth) + "]".repeat(depth));
+
+test.each([
+  ["a bound that is null", (job) => (job.spec.maxResultBytes = null), "maxResultBytes"],
+  ["a step with no output", (job) => delete job.steps[0].commit.output, "output"],
+  ["a lone surrogate", (job) => (job.extra = "\ud800"), "surrogate"],
+  ["nesting past the stack", (job) => (job.extra = nested(100_000)), "nested"],
+])("an imported record with %s is refused", async (_, spoil, words) => {
+  const source = service();
+  await jobsOf(source).run();
+  const { entries } = await source.must("aar_data_export");
+  spoil(entries[0].head.value);
+  const { failure } = await service().call("aar_data_import", { entries });
+  expect(failure).toMatchObject({
+    code: "INVALID_ARGUMENT",
+    message: expect.stringContaining(words),
+  });
+});
+
+test("a value of the greatest depth can be imported", async () => {
+  const source = service();
+  await (await openWorkspace(source)).set("k", nested(64));
+  const { entries } = await source.must("aar_data_export");
+  const { units } = await service().must("aar_data_import", { entries });
+  expect(units).toMatchObject([{ outcome: "imported" }]);
 });

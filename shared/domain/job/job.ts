@@ -137,12 +137,17 @@ export function usageOfCall(call: Call): Usage {
   };
 }
 
+/** Hosts report tokens, so a sum can pass the last integer that JSON holds. It stops there. */
+export function addCounts(a: number, b: number): number {
+  return Math.min(a + b, Number.MAX_SAFE_INTEGER);
+}
+
 /** The sum of what was reported. It is null, not 0, if nothing was. */
 export function usageOf(job: Job): Usage {
   const usages = callsOf(job).map(usageOfCall);
   const sum = (field: keyof Usage): number | null =>
     usages.reduce<number | null>(
-      (total, usage) => (usage[field] === null ? total : (total ?? 0) + usage[field]),
+      (total, usage) => (usage[field] === null ? total : addCounts(total ?? 0, usage[field])),
       null,
     );
   return { inputTokens: sum("inputTokens"), outputTokens: sum("outputTokens") };

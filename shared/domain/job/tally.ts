@@ -1,4 +1,4 @@
-import { callInFlight, usageOf, type Job, type Phase, type Usage } from "./job.js";
+import { addCounts, callInFlight, usageOf, type Job, type Phase, type Usage } from "./job.js";
 
 export type MemberState =
   "pending" | "claimed" | "succeeded" | "failed" | "indeterminate" | "cancelled";
@@ -36,7 +36,7 @@ export function tallyOf(job: Job): Record<string, number> {
 
 export function sumTallies(shares: readonly Readonly<Record<string, number>>[]): Tally {
   const sum = (counter: string): number =>
-    shares.reduce((total, share) => total + (share[counter] ?? 0), 0);
+    shares.reduce((total, share) => addCounts(total, share[counter] ?? 0), 0);
   return {
     pending: sum("pending"),
     claimed: sum("claimed"),
