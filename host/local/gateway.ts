@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import type { HttpEvent, HttpHandler } from "../../shared/http/messages.js";
 
 export interface GatewayOptions {
@@ -39,6 +39,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     response.end(body, isBase64Encoded ? "base64" : "utf8");
   }
 
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) =>
+    sockets.add(socket.once("close", () => sockets.delete(socket))),
+  );
   server.on("request", (request, response) => {
     readBody(request, options.maxBodyBytes, (body) => {
       answer(toEvent(request, body), response).catch(() => response.destroy());
@@ -49,6 +53,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     address,
     async close() {
       const cutOff = setTimeout(() => server.closeAllConnections(), DRAIN_TIMEOUT_MS);
+      // A browser opens connections before it needs them, and Node would wait for their requests.
+      for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
       await once(server.close(), "close");
       clearTimeout(cutOff);
     },
