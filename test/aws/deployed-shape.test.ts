@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+import { gzipSync } from "node:zlib";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { functionOf, propertiesOf, statementsOf, synthesise } from "../infra/assembly.js";
 import type { Assembly, Template } from "../infra/assembly.js";
@@ -89,6 +91,30 @@ test("a client finds the user pool, its scopes and the app clients from the URL 
   for (const [path, status] of Object.entries(statuses)) {
     expect([path, (await fetch(deployment.url + path)).status]).toEqual([path, status]);
   }
+  expect(deployment.requests).toEqual([]);
+});
+
+test("the console is served, small, and may reach only the API and the user pool's tokens", async () => {
+  await deployWith();
+  const url = deployment.output("ConsoleUrl");
+  const response = await fetch(url);
+  const page = await response.text();
+  expect([response.status, response.headers.get("content-encoding")]).toEqual([200, "gzip"]);
+  expect(gzipSync(page).length).toBeLessThan(100_000);
+
+  const script = /<script type="module">([^]*)<\/script>/.exec(page)![1]!;
+  expect(script).toContain("Needs attention");
+  expect(response.headers.get("content-security-policy")!.split("; ")).toEqual(
+    expect.arrayContaining([
+      `script-src 'sha256-${createHash("sha256").update(script).digest("base64")}'`,
+      `connect-src 'self' ${new URL(deployment.issuer).origin}`,
+    ]),
+  );
+  expect(JSON.parse(decodeURIComponent(/data-access="(.*?)"/.exec(page)![1]!))).toMatchObject({
+    clientId: deployment.output("ConsoleClientId"),
+    redirectUrl: url,
+    resource: deployment.output("McpUrl"),
+  });
   expect(deployment.requests).toEqual([]);
 });
 

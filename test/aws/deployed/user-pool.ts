@@ -8,7 +8,12 @@ export async function startUserPool() {
   const server = await listen(({ url }) => {
     if (url === "/pool/.well-known/jwks.json") return jsonReply(200, { keys });
     if (url !== "/pool/.well-known/openid-configuration") return jsonReply(404, {});
-    return jsonReply(200, { issuer, jwks_uri: `${issuer}/.well-known/jwks.json` });
+    return jsonReply(200, {
+      issuer,
+      jwks_uri: `${issuer}/.well-known/jwks.json`,
+      authorization_endpoint: `${server.url}/oauth2/authorize`,
+      token_endpoint: `${server.url}/oauth2/token`,
+    });
   });
   const issuer: string = `${server.url}/pool`;
   return {
