@@ -3,8 +3,8 @@ import { Change } from "../records/change.js";
 import { keyIn, readRecord, sortable } from "../records/record.js";
 import type { TenantRequest } from "../records/request.js";
 import { checkpointsOf, headKey, touchesOf } from "../records/workspace/layout.js";
-import { latestCheckpoint, readLog, REVISIONS_PER_CHECKPOINT } from "../records/workspace/log.js";
-import { putSnapshot, stateAt } from "../records/workspace/values.js";
+import { latestCheckpoint, REVISIONS_PER_CHECKPOINT } from "../records/workspace/log.js";
+import { putSnapshot, stateAndLogAt } from "../records/workspace/values.js";
 import { hasTimeForStep, type Progress } from "./progress.js";
 
 const TOUCHES_PER_COMMIT = 95;
@@ -17,22 +17,21 @@ export async function checkpointWorkspace(request: TenantRequest, name: string):
   for (;;) {
     const next = last - (last % REVISIONS_PER_CHECKPOINT) + REVISIONS_PER_CHECKPOINT;
     if (next > head.revision) return "done";
-    if (!hasTimeForStep(request) || !(await writeCheckpoint(request, head, last, next)))
-      return "more";
+    if (!hasTimeForStep(request) || !(await writeCheckpoint(request, head, next))) return "more";
     last = next;
   }
 }
 
-/** Indexes the log after the checkpoint at `last`, and only then records the new checkpoint. */
+/** Indexes the log after the last checkpoint, and only then records the new checkpoint. */
 export async function writeCheckpoint(
   request: TenantRequest,
   head: Workspace,
-  last: number,
   revision: number,
 ): Promise<boolean> {
   const { tenant } = request;
+  const { state, entries } = await stateAndLogAt(request, head, revision);
   let change = new Change(request);
-  for (const entry of await readLog(request, head, last, revision)) {
+  for (const entry of entries) {
     for (const { key } of entry.keys) {
       change.mark(keyIn(touchesOf(tenant, head, key), sortable(entry.revision)), entry.revision);
       if (change.writeCount < TOUCHES_PER_COMMIT) continue;
@@ -40,7 +39,7 @@ export async function writeCheckpoint(
       change = new Change(request);
     }
   }
-  const { generation, values } = await stateAt(request, head, revision);
+  const { generation, values } = state;
   const digest = putSnapshot(change, head, revision, values);
   change.mark(keyIn(checkpointsOf(tenant, head), sortable(revision)), {
     generation,

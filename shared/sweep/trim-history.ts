@@ -39,7 +39,7 @@ export async function trimHistory(
     if (oldest === head.oldestRevision) return purgeFailures(request, head, cutoff);
     const last = (await latestCheckpoint(request, head, oldest))?.revision ?? 0;
     if (!hasTimeForStep(request)) return false;
-    if (last < oldest && !(await writeCheckpoint(request, head, last, oldest))) return false;
+    if (last < oldest && !(await writeCheckpoint(request, head, oldest))) return false;
     head = await forgetThrough(request, head, oldest);
   }
   return true;

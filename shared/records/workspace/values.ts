@@ -51,17 +51,23 @@ export async function stateAt(
   life: Lifetime,
   revision: number,
 ): Promise<State> {
+  return (await stateAndLogAt(request, life, revision)).state;
+}
+
+/** The same, with the log entries that follow that checkpoint. */
+export async function stateAndLogAt(
+  request: TenantRequest,
+  life: Lifetime,
+  revision: number,
+): Promise<{ state: State; entries: LogEntry[] }> {
   const checkpoint = await latestCheckpoint(request, life, revision);
   const [values, entries] = await Promise.all([
     readSnapshot(request, life, checkpoint?.digest),
     readLog(request, life, checkpoint?.revision ?? 0, revision),
   ]);
   await replayLog(request, life, values, entries);
-  return {
-    generation: entries.at(-1)?.generation ?? checkpoint?.generation ?? life.lifetime,
-    revision,
-    values,
-  };
+  const generation = entries.at(-1)?.generation ?? checkpoint?.generation ?? life.lifetime;
+  return { state: { generation, revision, values }, entries };
 }
 
 /**
