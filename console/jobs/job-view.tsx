@@ -85,7 +85,9 @@ function Body(props: TracedJob & { position: number | undefined }): VNode {
       {job.failure_code !== null && (
         <p class={`notice ${LOOKS[job.phase][1]}`}>
           <span>
-            <code>{job.failure_code}</code> {job.failure_message}
+            <code>{job.failure_code}</code>{" "}
+            {job.failure_message ??
+              (job.certainty === "indeterminate" && "Nobody knows whether the call ran.")}
           </span>
         </p>
       )}
@@ -118,7 +120,7 @@ function Body(props: TracedJob & { position: number | undefined }): VNode {
           <h2>
             Calls {!isWhole && <small role="status">{number(calls.length)} read so far…</small>}
           </h2>
-          {nextTroubled && (
+          {nextTroubled && calls.length > 1 && (
             <button onClick={() => onSelect(nextTroubled)}>
               Next failed or unknown <span class="count bad">{number(troubled.length)}</span>
             </button>
