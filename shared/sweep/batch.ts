@@ -4,6 +4,7 @@ import { readBatch } from "../records/batch/read.js";
 import type { BatchWork } from "../records/batch/work.js";
 import { readTally } from "../records/job/group.js";
 import { walkRange } from "../records/ranges.js";
+import type { Stored } from "../records/record.js";
 import type { TenantRequest } from "../records/request.js";
 import { collectBatch } from "./batch/collect.js";
 import { offerShard } from "./batch/offer.js";
@@ -21,9 +22,16 @@ export async function performBatchWork(
   request: TenantRequest,
   { id }: BatchWork,
 ): Promise<Progress> {
-  const stored = await readBatch(request, id);
+  return lookAfter(request, await readBatch(request, id));
+}
+
+async function lookAfter(
+  request: TenantRequest,
+  stored: Stored<Batch> | undefined,
+): Promise<Progress> {
   if (stored === undefined || stored.value.finishedAt !== undefined) return "done";
   const batch = stored.value;
+  const { id } = batch;
   const executions = request.batches?.executions;
   if (executions === undefined) {
     const deadline = Math.min(request.deadline, request.world.now() + LOCAL_WINDOW_MS);
@@ -44,8 +52,8 @@ export async function performBatchWork(
 
 /** Gets a batch that was just recorded going. The sweeper does what this does not. */
 export async function launchBatch(request: TenantRequest, work: BatchWork): Promise<Progress> {
-  const batch = (await readBatch(request, work.id))?.value;
-  return batch?.execution && !batch.stop ? "more" : performBatchWork(request, work);
+  const stored = await readBatch(request, work.id);
+  return stored?.value.execution && !stored.value.stop ? "more" : lookAfter(request, stored);
 }
 
 /** The state machine's steps, in its order. Each keeps its own place, so none is kept here. */

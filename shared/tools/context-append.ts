@@ -47,9 +47,10 @@ export const contextAppend = defineTool({
         needsRoom: true,
         async decide([head], change) {
           let context = head?.value ?? fresh;
+          const partKey = keyIn(partsOf(tenant, context.id), sortable(index));
+          // Parts mostly come in order, and the head then shows that there is none to read.
           let part =
-            head &&
-            (await readRecord(request, keyIn(partsOf(tenant, context.id), sortable(index))))?.value;
+            index > context.highestIndex ? undefined : (await readRecord(request, partKey))?.value;
           if (part && part.digest !== digestOfBytes(content)) {
             return refuse(
               failure(

@@ -2,7 +2,6 @@ import * as z from "zod";
 import { accept, refuse } from "../domain/decision.js";
 import { deletionResult, succeededOperation } from "../domain/workspace/operation.js";
 import { isAt, stale } from "../domain/workspace/workspace.js";
-import { readRecord } from "../records/record.js";
 import { workspaceCountKey } from "../records/workspace/layout.js";
 import { removeWorkspace } from "../records/workspace/membership.js";
 import { runOperation } from "../records/workspace/operations.js";
@@ -33,15 +32,12 @@ export const workspaceDelete = defineTool({
       name: input.workspace_id,
       idempotencyKey: input.idempotency_key,
       requestHash: request.requestHash(),
-      async perform({ id, change, head }) {
+      reads: [workspaceCountKey(request.tenant)],
+      perform({ id, change, head, records: [count] }) {
         const { name, generation, revision } = head.value;
         const expected = expectationOf(input);
         if (!isAt(head.value, expected)) return refuse(stale(head.value, expected));
-        purge = removeWorkspace(
-          change,
-          head,
-          await readRecord(request, workspaceCountKey(request.tenant)),
-        );
+        purge = removeWorkspace(change, head, count);
         return accept(succeededOperation(id, deletionResult(name, generation, revision), []));
       },
     });

@@ -44,29 +44,29 @@ export interface OperationIds extends Lifetime {
     | { readonly kind: "failure" };
 }
 
-export interface Attempt {
+export interface Attempt<Read = ValueRecord> {
   readonly id: string;
   readonly change: Change;
   readonly head: Stored<Workspace>;
-  readonly records: readonly (Stored<ValueRecord> | undefined)[];
+  readonly records: readonly (Stored<Read> | undefined)[];
 }
 
-export interface OperationRequest {
+export interface OperationRequest<Read> {
   readonly name: string;
   readonly idempotencyKey: string;
   readonly requestHash: string;
-  /** Values to read together with the head. */
-  readonly reads?: readonly RecordKey<ValueRecord>[];
+  /** Records to read together with the head. */
+  readonly reads?: readonly RecordKey<Read>[];
   readonly needsRoom?: boolean;
   /** A refusal becomes a failed operation, which uses up the key. */
-  perform(attempt: Attempt): Promise<Decision<Operation>> | Decision<Operation>;
+  perform(attempt: Attempt<Read>): Promise<Decision<Operation>> | Decision<Operation>;
 }
 
 export type KeyedOperation = Operation & { readonly replayed: boolean | null };
 
-export async function runOperation(
+export async function runOperation<Read>(
   request: TenantRequest,
-  operation: OperationRequest,
+  operation: OperationRequest<Read>,
 ): Promise<Decision<KeyedOperation>> {
   const { name, requestHash, reads = [], needsRoom } = operation;
   const keyHash = shortDigestOf(["workspace", operation.idempotencyKey]);
