@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { SETTLING_MS } from "../../shared/records/request.js";
 import { Caller, type Action, type Tenant } from "./callers/caller.js";
 import { finishWork, readBack } from "./callers/finish.js";
@@ -23,6 +24,8 @@ const CLOSING_ROUNDS = 3;
 
 /** One seed's history, and what the checker makes of it. */
 export async function simulate(seed: number) {
+  // A run never yields to the event loop, so this is where Ctrl-C and a test's time-out get in.
+  await setImmediate();
   const random = new Random(seed);
   const stage = new Stage(random, drawScenario(random));
   let hasEnded = false;

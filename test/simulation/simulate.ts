@@ -4,7 +4,7 @@ import { loadSimulator } from "./load.js";
 import { FAULTS } from "./scenario.js";
 import { storyOf } from "./story.js";
 
-const PROGRESS_EVERY_RUNS = 250;
+const PROGRESS_EVERY_RUNS = 100;
 
 const flags = new Command("npm run simulate --")
   .description("Runs the service under faults, one seed after another, and audits each history.")

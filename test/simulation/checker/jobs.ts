@@ -103,7 +103,8 @@ export class Jobs {
       id,
     );
     if (failure) {
-      const isJust = job.timeline.during(call, (state) => !judge(job, state, call));
+      const usedAt = this.keys.usedAt(call);
+      const isJust = job.timeline.during(call, (state) => !judge(job, state, call), usedAt);
       const isHeldBack =
         call.tool === "aar_rlm_claim_model_call" &&
         group &&

@@ -46,6 +46,11 @@ export class Keys {
     return this.effects.get(scopeOf(call))?.call === call;
   }
 
+  /** From this place on, the only right answer to the call is the one that its key recorded. */
+  usedAt(call: Call): number {
+    return this.effects.get(scopeOf(call))?.place ?? Infinity;
+  }
+
   /** Whether the key has been used for another request. */
   isTaken(call: Call): boolean {
     const effect = this.effects.get(scopeOf(call));

@@ -18,10 +18,10 @@ export class Timeline<State> {
     this.places.push(place);
   }
 
-  /** Whether a test held at some moment between a call's start and now. */
-  during({ start }: Call, test: (state: State) => unknown): boolean {
+  /** Whether a test held at some moment between a call's start and now, or an earlier place. */
+  during({ start }: Call, test: (state: State) => unknown, before = Infinity): boolean {
     for (let index = this.states.length - 1; ; index--) {
-      if (test(this.states[index])) return true;
+      if (this.places[index] < before && test(this.states[index])) return true;
       if (this.places[index] < start) return false;
     }
   }

@@ -109,7 +109,8 @@ export class Workspaces {
       "It did not create the workspace.",
       name,
     );
-    const fits = this.of(name).during(call, (workspace) => shows(workspace, args, result));
+    const usedAt = args.idempotency_key && this.keys.usedAt(call);
+    const fits = this.of(name).during(call, (workspace) => shows(workspace, args, result), usedAt);
     demand(fits, LINEAR, "The response shows no state that held while its request was open.", name);
   }
 
