@@ -16,7 +16,7 @@ const REQUIRE_SHIM =
 const bundles = new Map<string, string>();
 
 /**
- * Bundles every function in one pass, and returns a folder with `<name>.mjs` for each. They share
+ * Bundles the functions, and returns a folder with `<name>.mjs` for each. They share
  * chunks, so a stage uploads one asset and each function loads only its part. Each entry is the
  * source of a module, which imports from the package as "~/path".
  */
@@ -35,9 +35,21 @@ function build(entries: Readonly<Record<string, string>>): string {
   for (const [name, source] of Object.entries(entries)) {
     writeFileSync(join(workFolder, `${name}.js`), source);
   }
+  const names = Object.keys(entries);
+  // /mcp needs nearly every chunk that the tools are cut into, and opening each file costs time.
+  for (const pass of [["mcp"], names.filter((name) => name !== "mcp")]) {
+    bundleTogether(
+      pass.map((name) => join(workFolder, `${name}.js`)),
+      outdir,
+    );
+  }
+  return outdir;
+}
+
+function bundleTogether(entryPoints: string[], outdir: string): void {
   buildSync({
     absWorkingDir: PACKAGE_ROOT,
-    entryPoints: Object.keys(entries).map((name) => join(workFolder, `${name}.js`)),
+    entryPoints,
     alias: { "~": PACKAGE_ROOT },
     outdir,
     outExtension: { ".js": ".mjs" },
@@ -54,5 +66,4 @@ function build(entries: Readonly<Record<string, string>>): string {
     banner: { js: REQUIRE_SHIM },
     logLevel: "error",
   });
-  return outdir;
 }

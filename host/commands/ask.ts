@@ -60,8 +60,10 @@ async function ask(question: string, flags: AskFlags): Promise<void> {
     return ended;
   }
 
-  if (flags.file === undefined)
-    return void (await usingClient(flags, (client) => run(client, start)));
+  if (flags.file === undefined) {
+    await usingClient(flags, (client) => run(client, start));
+    return;
+  }
   await usingCorpus(flags, start, (corpus) =>
     usingClient(flags, async (client) => {
       const job = await run(client, await planOver(client, corpus, start));

@@ -26,7 +26,9 @@ test("J2 32 workers and two kills of the server: each call runs once, and none i
       await restarting;
       const result = await connect({ url: server.url, maxAttempts: 1 })
         .call(tool, args)
-        .catch((error) => void expect(error.code).toBe("unreachable"));
+        .catch((error) => {
+          if (error.code !== "unreachable") throw error;
+        });
       if (result && tool === "aar_rlm_claim_next") {
         claims.sent++;
         claims.refused += Number(result.failure !== null);

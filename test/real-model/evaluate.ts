@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { parseArgs } from "node:util";
 import { downloadContext } from "../../host/contexts/download.js";
+import { commandExecutor } from "../../host/worker/command-executor.js";
 import { openAiExecutor } from "../../host/worker/openai-executor.js";
 import { clipped } from "../../shared/domain/job/text.js";
 import { openRuns, readClinc } from "../support/wide-runs.js";
@@ -10,6 +11,7 @@ const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     "openai-url": { type: "string", default: "http://127.0.0.1:8080/v1" },
+    exec: { type: "string" },
     model: { type: "string", default: "small" },
     split: { type: "string", default: "test" },
     times: { type: "string", default: "16" },
@@ -30,7 +32,9 @@ const shuffled = rows
   .map((row) => ({ ...row, order: order(row.text) }))
   .sort((a, b) => a.order.localeCompare(b.order));
 
-const model = openAiExecutor({ url: flags["openai-url"], apiKey: process.env.OPENAI_API_KEY });
+const model = flags.exec
+  ? commandExecutor({ command: flags.exec })
+  : openAiExecutor({ url: flags["openai-url"], apiKey: process.env.OPENAI_API_KEY });
 const executor: typeof model = async (call, ticket) => {
   const attempt = await model(call, ticket);
   if (flags.verbose) console.error(`${call.prompt}\n>>>`, attempt);
