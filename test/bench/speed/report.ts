@@ -1,0 +1,18 @@
+import { cpus } from "node:os";
+import { rewriteSections } from "../../support/doc-tables.js";
+
+export const whole = (value: number) => Math.round(value).toLocaleString("en");
+export const percent = (share: number) => `${Math.floor(100 * share)}%`;
+export const verdict = (text: string, isMet: boolean) => (isMet ? text : `**${text}, missed**`);
+
+export const MACHINE = `Node ${process.versions.node} on ${cpus().length} cores of ${cpus()[0]?.model}`;
+
+/** Prints sections and rewrites them in the page. The exit code is 1 if a target was missed. */
+export async function report(sections: Record<string, string[]>): Promise<never> {
+  const text = Object.values(sections)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+  console.log(text);
+  await rewriteSections("docs/performance.md", sections);
+  process.exit(text.includes(", missed**") ? 1 : 0);
+}
