@@ -16,6 +16,8 @@ export const PRICES = {
 };
 
 export interface Usage {
+  /** The longest chain of requests in which each waited for the one before. */
+  roundTrips: number;
   dynamoDbRequests: number;
   readUnits: number;
   writeUnits: number;
@@ -49,10 +51,20 @@ function writeUnits({ operation, body }: SeenRequest) {
   return sum(actions.map(({ Put }) => 2 * (Put ? Math.ceil(itemBytes(Put.Item) / 1024) : 1)));
 }
 
+function roundTrips(requests: SeenRequest[]) {
+  const depths: number[] = [];
+  for (const { answeredBefore } of requests) {
+    const awaited = depths.slice(0, answeredBefore - requests[0]!.answeredBefore);
+    depths.push(1 + Math.max(0, ...awaited));
+  }
+  return Math.max(0, ...depths);
+}
+
 export function usageOf(requests: SeenRequest[]): Usage {
   const count = (pattern: RegExp) =>
     requests.filter(({ service, operation }) => pattern.test(`${service}:${operation}`)).length;
   return {
+    roundTrips: roundTrips(requests),
     dynamoDbRequests: count(/^dynamodb:/),
     readUnits: sum(requests.map(readUnits)),
     writeUnits: sum(requests.map(writeUnits)),

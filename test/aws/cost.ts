@@ -1,10 +1,13 @@
 // Counts the AWS requests of a synthesised stage on moto, and rewrites the tables in docs/cost.md.
-import { readFileSync, writeFileSync } from "node:fs";
-import { format, resolveConfig } from "prettier";
+import assert from "node:assert/strict";
+import { CATALOG } from "../../shared/tools/catalog.js";
 import { functionOf, resourcesOf, synthesise } from "../infra/assembly.js";
+import { header, rewriteSections, row } from "../support/doc-tables.js";
 import { PRICES, storageCost, usageOf, type Usage } from "./billing.js";
 import { deploy, TEST_STAGE, type CallTool } from "./deployed/deploy.js";
-import { accepting, claim, commit, resolveArguments, ROUTE } from "./deployed/workflows.js";
+import { jsonReply, listen } from "./deployed/loopback.js";
+import { accepting } from "./deployed/workflows.js";
+import { useEveryTool } from "./every-tool.js";
 
 const DOC = "docs/cost.md";
 
@@ -13,16 +16,20 @@ const BILLED_MS = { call: 20, dynamoDbRequest: 10, s3Request: 40 };
 const PLATFORM_LOG_BYTES = 700;
 const TRACED_SHARE = 0.05;
 const SWEEPS_PER_MONTH = 730 * 60;
-const TEXT = "x".repeat(500);
 
 const assembly = await synthesise({ cost: TEST_STAGE });
 const stage = assembly.stage("cost");
 const deployment = await deploy(stage);
 const mcp = accepting(await deployment.mcp("ada"));
+// No execution runs, so every request that is counted is the call's own.
+const states = await listen(async () => jsonReply(200, { status: "RUNNING" }));
+deployment.endpoints.states = states.url;
 
 async function measured<T>(action: () => Promise<T>) {
   const [requests, logs] = [deployment.requests.length, deployment.logs.length];
+  deployment.network.delayMs = 200;
   const result = await action();
+  deployment.network.delayMs = 0;
   const logBytes = Buffer.byteLength(deployment.logs.slice(logs).join("")) + PLATFORM_LOG_BYTES;
   return { result, usage: usageOf(deployment.requests.slice(requests)), logBytes };
 }
@@ -39,7 +46,6 @@ function invocationCost(name: string, usage: Usage, logBytes: number) {
 }
 
 const dollars = (amount: number) => `$${amount.toFixed(2)}`;
-const row = (...cells: unknown[]) => `| ${cells.join(" | ")} |`;
 
 const callRows = new Map<string, string>();
 const call: CallTool = async (tool, args) => {
@@ -49,8 +55,8 @@ const call: CallTool = async (tool, args) => {
     1e6 *
     (PRICES.apiRequest + TRACED_SHARE * PRICES.trace + invocationCost("mcp", usage, logBytes));
   const label = `\`${tool}\`${result.replayed ? ", replayed" : ""}`;
-  const { dynamoDbRequests, readUnits, writeUnits, s3Puts, s3Gets } = usage;
-  const counts = [dynamoDbRequests, readUnits, writeUnits, s3Puts, s3Gets];
+  const { roundTrips, dynamoDbRequests, readUnits, writeUnits, s3Puts, s3Gets } = usage;
+  const counts = [roundTrips, dynamoDbRequests, readUnits, writeUnits, s3Puts, s3Gets];
   callRows.set(
     label,
     row(label, ...counts, dollars(storage), dollars(rest), dollars(storage + rest)),
@@ -58,31 +64,13 @@ const call: CallTool = async (tool, args) => {
   return result;
 };
 
-// A later call replaces the row of an earlier one, so each row shows a workspace in use.
-const workspace = { workspace_id: "plan" };
-const update = (revision: number) =>
-  call("aar_workspace_update", {
-    ...workspace,
-    expected_generation: 1,
-    expected_revision: revision,
-    action: "set",
-    key: `key-${revision}`,
-    value: TEXT,
-    idempotency_key: `update-${revision}`,
-  });
-await call("aar_workspace_open", workspace);
-await call("aar_workspace_open", workspace);
-for (let revision = 0; revision < 10; revision++) await update(revision);
-const { operation_id, artifacts } = await update(9);
-await call("aar_workspace_inspect", workspace);
-await call("aar_operation_status", { operation_id });
-await call("aar_artifact_resolve", resolveArguments(artifacts[0]));
-const { job } = await call("aar_rlm_start", { query: TEXT, ...ROUTE, idempotency_key: "start" });
-await commit(call, await claim(call, job), { outcome: "succeeded", output_text: TEXT });
-await call("aar_rlm_status", { job_id: job.job_id });
-
 await deployment.invoke("sweeper");
 const { usage, logBytes } = await measured(() => deployment.invoke("sweeper"));
+
+await useEveryTool(mcp, call);
+const uncounted = CATALOG.map(({ name }) => name).filter((name) => !callRows.has(`\`${name}\``));
+assert.deepEqual(uncounted, []);
+
 const monthly = (type: string, price: number) => resourcesOf(stage.service, type).length * price;
 const idle = {
   [`Sweeper: ${SWEEPS_PER_MONTH.toLocaleString("en")} runs of ${usage.readUnits} read units, each traced`]:
@@ -91,17 +79,15 @@ const idle = {
   Alarms: monthly("AWS::CloudWatch::Alarm", PRICES.alarmMonth),
   Dashboard: monthly("AWS::CloudWatch::Dashboard", PRICES.dashboardMonth),
 };
+states.close();
 await deployment.close();
 assembly.remove();
 
-const header = (...names: string[]) => [
-  row(...names),
-  row("---", ...names.slice(1).map(() => "--:")),
-];
-const tables = {
+await rewriteSections(DOC, {
   calls: [
     ...header(
       "Call",
+      "Round trips",
       "DynamoDB requests",
       "Read units",
       "Write units",
@@ -118,11 +104,4 @@ const tables = {
     ...Object.entries(idle).map(([item, cost]) => row(item, dollars(cost))),
     row("**Total**", dollars(Object.values(idle).reduce((total, cost) => total + cost))),
   ],
-};
-let doc = readFileSync(DOC, "utf8");
-for (const [name, lines] of Object.entries(tables)) {
-  const section = new RegExp(`(?<=<!-- ${name} -->)[^]*(?=<!-- /${name} -->)`);
-  doc = doc.replace(section, () => `\n\n${lines.join("\n")}\n\n`);
-}
-writeFileSync(DOC, await format(doc, { ...(await resolveConfig(DOC)), filepath: DOC }));
-console.log(`Wrote ${DOC}`);
+});

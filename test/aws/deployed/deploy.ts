@@ -88,6 +88,7 @@ export async function deploy(stage: SynthesisedStage) {
     /** Every AWS request that was allowed, and every permission that was denied. */
     requests: gate.requests,
     denials: gate.denials,
+    network: gate.network,
     endpoints,
     logs,
     resolve,

@@ -1,5 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { allows, describeRequest, type AwsRequest, type Permission } from "./iam.js";
 import { jsonReply, listen, type Reply } from "./loopback.js";
 
@@ -7,6 +8,8 @@ export interface SeenRequest extends AwsRequest {
   caller: string;
   body: Buffer;
   response: Buffer;
+  /** How many requests had been answered when this one arrived. */
+  answeredBefore: number;
 }
 
 /**
@@ -19,7 +22,11 @@ export async function startPolicyGate(
 ) {
   const requests: SeenRequest[] = [];
   const denials: (Permission & { caller: string })[] = [];
+  /** With a delay, requests that are sent together all arrive before one is answered. */
+  const network = { delayMs: 0 };
   const server = await listen(async (request, body) => {
+    const answeredBefore = requests.length;
+    if (network.delayMs > 0) await sleep(network.delayMs);
     const [caller = "", , , service = ""] =
       /Credential=([^,]+)/.exec(request.headers.authorization ?? "")?.[1]?.split("/") ?? [];
     const described = describeRequest(request, body, service);
@@ -27,10 +34,10 @@ export async function startPolicyGate(
     denials.push(...denied.map((need) => ({ caller, ...need })));
     if (denied.length > 0) return accessDenied(service);
     const reply = await forward(endpointOf(service), request, body);
-    requests.push({ ...described, caller, body, response: reply.body });
+    requests.push({ ...described, caller, body, response: reply.body, answeredBefore });
     return reply;
   });
-  return { ...server, requests, denials };
+  return { ...server, requests, denials, network };
 }
 
 function accessDenied(service: string): Reply {
