@@ -1,21 +1,34 @@
+import type { Scenario } from "./scenario.js";
+
 export interface PlantedBug {
   readonly name: string;
+  /** Saves time: the seeds whose runs never reach this code are skipped. */
+  readonly isReached: (scenario: Scenario) => boolean;
   /** Each text must occur exactly once in its file. */
   readonly edits: readonly (readonly [file: string, text: string, replacement: string])[];
 }
 
-const bug = (name: string, file: string, ...pairs: [string, string][]): PlantedBug => ({
+const about = (topic: string) => (scenario: Scenario) => scenario.topics.includes(topic);
+const [WORKSPACES, JOBS, BATCHES, WIDE] = ["workspaces", "jobs", "batches", "wide"].map(about);
+const ERASURE = ({ eraseAt }: Scenario) => eraseAt < 1;
+const ANY = () => true;
+
+const bug = (name: string, isReached, file: string, ...pairs: [string, string][]): PlantedBug => ({
   name,
+  isReached,
   edits: pairs.map(([text, replacement]) => [`shared/${file}.ts`, text, replacement]),
 });
 
 export const PLANTED_BUGS: readonly PlantedBug[] = [
-  bug("A workspace's head is written with no condition", "records/workspace/log", [
+  bug("A workspace's head is written with no condition", WORKSPACES, "records/workspace/log", [
     "change.save(headKey(tenant, name), workspace, head);\n  change.save(",
     "change.mark(headKey(tenant, name), workspace);\n  change.mark(",
   ]),
-  bug("A job is written with no condition", "records/job/save", ["change.save(", "change.mark("]),
-  bug("The idempotency record goes in a second write", "records/change", [
+  bug("A job is written with no condition", JOBS, "records/job/save", [
+    "change.save(",
+    "change.mark(",
+  ]),
+  bug("The idempotency record goes in a second write", ANY, "records/change", [
     "await store.commit([...this.writes, ...additions]);",
     `await (async () => {
       const keys = this.writes.filter((write) => keyOf(write).table === "idempotency");
@@ -23,7 +36,7 @@ export const PLANTED_BUGS: readonly PlantedBug[] = [
       return first === "committed" && keys.length > 0 ? store.commit(keys) : first;
     })();`,
   ]),
-  bug("The replay check comes after the revision check", "records/transact-once", [
+  bug("The replay check comes after the revision check", ANY, "records/transact-once", [
     "if (record) return fromRecord(",
     `if (record) {
       const early = await keyed.decide(found as Found<Keys>, change);
@@ -32,91 +45,91 @@ export const PLANTED_BUGS: readonly PlantedBug[] = [
     }
     if (record) return fromRecord(`,
   ]),
-  bug("A refusal trusts a torn read of its key", "records/transact-once", [
+  bug("A refusal trusts a torn read of its key", ANY, "records/transact-once", [
     "if (twin) return",
     "if (false) return",
   ]),
-  bug("A replay does not compare the arguments", "records/transact-once", [
+  bug("A replay does not compare the arguments", ANY, "records/transact-once", [
     "record.value.requestHash !== keyed.requestHash",
     "false",
   ]),
-  bug("Every repeat is told that it is the first", "records/transact-once", [
+  bug("Every repeat is told that it is the first", ANY, "records/transact-once", [
     "!tags.includes(record.tag)",
     "false",
   ]),
-  bug("An unknown commit counts as done", "records/transact", [
+  bug("An unknown commit counts as done", ANY, "records/transact", [
     'if (outcome === "committed")',
     'if (outcome === "committed" || outcome === "unknown")',
   ]),
-  bug("An unknown commit counts as not done", "records/transact", [
+  bug("An unknown commit counts as not done", ANY, "records/transact", [
     'history.inDoubt ||= outcome === "unknown";',
     "",
   ]),
-  bug("A commit does not wait for its blobs", "records/change", [
+  bug("A commit does not wait for its blobs", ANY, "records/change", [
     "await Promise.all(Array.from(this.blobs, ([key, bytes]) => blobs.put(key, bytes)));",
     "for (const [key, bytes] of this.blobs) blobs.put(key, bytes).catch(() => {});",
   ]),
-  bug("An inspection does not catch up with the log", "records/workspace/values", [
+  bug("An inspection does not catch up with the log", WORKSPACES, "records/workspace/values", [
     "await replayLog(request, head, values, await readLog(request, head, head.revision, now.revision));",
     "",
   ]),
-  bug("A short page ends a range", "records/ranges", [
+  bug("A short page ends a range", ANY, "records/ranges", [
     "page.next === undefined",
     "page.next === undefined || page.items.length < range.limit",
   ]),
-  bug("A restore keeps its generation", "domain/workspace/edits", [
+  bug("A restore keeps its generation", WORKSPACES, "domain/workspace/edits", [
     "generation: next.generation + 1, base",
     "base",
   ]),
-  bug("Two opens take the last place", "records/workspace/membership", [
+  bug("Two opens take the last place", WORKSPACES, "records/workspace/membership", [
     "change.save(workspaceCountKey(tenant), (count?.value ?? 0) + 1",
     "change.mark(workspaceCountKey(tenant), (count?.value ?? 0) + 1",
   ]),
-  bug("Tenants share their idempotency keys", "records/tenant-layout", [
+  bug("Tenants share their idempotency keys", ANY, "records/tenant-layout", [
     "pk: `${tenant}/keys/${shard}`",
     'pk: `${"0".repeat(32)}/keys/${shard}`',
   ]),
-  bug("The next claim trusts a stale pointer", "records/job/claim-next", [
+  bug("The next claim trusts a stale pointer", JOBS, "records/job/claim-next", [
     'job?.progress.phase === "pending_model_call" &&',
     "job?.progress.call &&",
   ]),
-  bug("An unknown outcome offers its call again", "domain/job/commit", [
+  bug("An unknown outcome offers its call again", JOBS, "domain/job/commit", [
     '"failed" : "indeterminate"',
     '"failed" : "pending_model_call"',
   ]),
-  bug("A late commit revives a cancelled job", "domain/job/commit", [
+  bug("A late commit revives a cancelled job", JOBS, "domain/job/commit", [
     "isLate ? moved",
     "false ? moved",
   ]),
-  bug("A claim does not depend on its group's gate", "records/job/group", [
+  bug("A claim does not depend on its group's gate", BATCHES, "records/job/group", [
     "change.check(gateKey(change.request.tenant, groupId, number), undefined);",
     "",
   ]),
-  bug("Two claims take a batch's last place", "records/job/places", [
+  bug("Two claims take a batch's last place", BATCHES, "records/job/places", [
     "change.save(key, null, places);",
     "",
   ]),
-  bug("The token budget is not looked at", "records/job/group", [
+  bug("The token budget is not looked at", BATCHES, "records/job/group", [
     "tally && hasSpent(tally, maxTotalTokens)",
     "false",
   ]),
-  bug("A retry runs rows that are still claimed", "domain/batch/result", [
+  bug("A retry runs rows that are still claimed", BATCHES, "domain/batch/result", [
     'state === "claimed" || state === "indeterminate"',
     'state === "indeterminate"',
   ]),
-  bug("A pass clears work that was owed again", "sweep/settle", [
-    "change.remove(due.key, due)",
-    "change.unmark(due.key)",
+  bug("A wide job is recorded without the work of running it", WIDE, "records/wide/start", [
+    "owe(change, advanceWork(id));",
+    "",
   ]),
-  bug("A context is deleted under a starting job", "records/context/use", [
+  bug("A context is deleted under a starting job", BATCHES, "records/context/use", [
     "change.save(head.key, head.value, head);",
     "",
   ]),
-  bug("A purge does not wait for late writes", "sweep/purge", [
+  bug("A purge does not wait for late writes", ANY, "sweep/purge", [
     "request.world.now() >= settledAt",
     "true",
   ]),
-  bug("An erasure does not wait for late writes", "sweep/erase", [
+  bug("An erasure does not wait for late writes", ERASURE, "sweep/erase", [
     "world.now() >= erasure.settledAt",
     "true",
   ]),

@@ -21,6 +21,7 @@ const TOPICS = {
 /** The callers stop after this long, even if a broken service has answered few of them. */
 const MAX_BUSY_MS = 3_600_000;
 const CLOSING_ROUNDS = 3;
+const SWEEPS_AFTER_ERASE = 6;
 
 /** One seed's history, and what the checker makes of it. */
 export async function simulate(seed: number) {
@@ -36,7 +37,6 @@ export async function simulate(seed: number) {
   const history: History = {
     events,
     limits,
-    retentionMs: scenario.retentionMs,
     ...storage.contents(),
   };
   return { scenario, history, operations, faultCounts, ...check(history) };
@@ -107,11 +107,10 @@ async function eraseInTime(owner: Caller): Promise<void> {
   if (scenario.eraseAt === Infinity) return;
   while (isBusy(stage) && stage.progress < scenario.eraseAt) await stage.scheduler.sleep(100);
   const args = { action: "start", confirm: "erase everything" };
-  while (!(await owner.ask("aar_data_erase", args)).erasing_since && isBusy(stage));
-  // The hosts hear of it a little later.
-  await stage.scheduler.sleep(500);
-  tenant.isErased =
-    stage.storage
-      .read({ table: "state", pk: "tenants", sk: tenant.id })
-      ?.body.includes("erasingSince") ?? true;
+  while (!(await owner.ask("aar_data_erase", args)).erasing_since)
+    if (stage.scheduler.elapsedMs > MAX_BUSY_MS) return;
+  // The hosts hear of it a little later, and the command sweeps while it waits.
+  await stage.scheduler.sleep(200);
+  tenant.isErased = true;
+  for (let sweeps = 0; sweeps < SWEEPS_AFTER_ERASE; sweeps++) await stage.sweep();
 }

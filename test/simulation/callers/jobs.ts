@@ -1,5 +1,4 @@
 import { finding, labelling, searching } from "../../support/scripted-reader.js";
-import type { Scenario } from "../scenario.js";
 import type { Reply } from "../stage.js";
 import type { Action, Caller } from "./caller.js";
 
@@ -139,7 +138,7 @@ function list(caller: Caller) {
   return caller.ask("aar_rlm_list", { phase, limit: 3 });
 }
 
-export const jobActions = (_: Scenario): Action[] => [
+export const jobActions = (): Action[] => [
   [8, start],
   [55, (caller) => attend(caller)],
   [5, (caller) => claimNext(caller)],

@@ -25,8 +25,7 @@ export function checkEndState(id: string, tenant: Tenant, { items, blobKeys }: H
   demand(!due, FINISHES, `Work is still owed: ${due?.body}`, due?.sk);
 
   const jobs = [...tenant.jobs.all.values()].filter(
-    ({ id, timeline }) =>
-      timeline.now !== ABSENT && !(tenant.groups.ownerOf(id)?.deletedAt! < Infinity),
+    ({ id, timeline }) => timeline.now !== ABSENT && tenant.groups.hiddenAt(id) === Infinity,
   );
   const groups = [...tenant.groups.all.values()].filter(({ deletedAt }) => deletedAt === Infinity);
   const contexts = own
@@ -90,7 +89,7 @@ function checkFinished({ jobs, groups }: Tenant): void {
   for (const { id, timeline } of jobs.all.values()) {
     const { phase } = timeline.now;
     demand(
-      ENDED.includes(phase) || groups.ownerOf(id)?.deletedAt! < Infinity,
+      ENDED.includes(phase) || groups.hiddenAt(id) < Infinity,
       FINISHES,
       `A job stayed in ${phase}.`,
       id,

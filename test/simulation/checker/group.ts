@@ -20,7 +20,6 @@ export class Group {
   constructor(
     readonly id: string,
     readonly terms: any,
-    readonly startedAt: number,
     startedMs: number,
     /** The batch that this one retries, or the wide job that it reuses. */
     readonly earlier?: Group,

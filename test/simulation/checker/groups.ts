@@ -15,6 +15,7 @@ const needsContext = (root) => (root.progress ? isLive(root) : root.finishedAt =
 export class Groups {
   readonly all = new Map<string, Group>();
   private readonly parts: string[] = [];
+  private lines?: string[];
 
   constructor(
     private readonly keys: Keys,
@@ -24,6 +25,11 @@ export class Groups {
   ownerOf(jobId = ""): Group | undefined {
     const dot = jobId.indexOf(".");
     return dot < 0 ? undefined : this.all.get(jobId.slice(0, dot));
+  }
+
+  /** The place from which a job has been hidden by the deletion of its group. */
+  hiddenAt(jobId: string): number {
+    return this.ownerOf(jobId)?.deletedAt ?? Infinity;
   }
 
   uploaded({ part_index, text }): void {
@@ -200,7 +206,7 @@ export class Groups {
       const sent = Object.entries(args).filter(([, value]) => value !== undefined);
       terms = { ...earlier.terms, deadline_seconds: undefined, ...Object.fromEntries(sent) };
     }
-    const group = new Group(id, terms, place, timeMs, earlier);
+    const group = new Group(id, terms, timeMs, earlier);
     this.all.set(id, group);
     return group;
   }
@@ -208,8 +214,6 @@ export class Groups {
   private rows(): string[] {
     return (this.lines ??= this.parts.join("").trimEnd().split("\n"));
   }
-
-  private lines?: string[];
 }
 
 /** A row's answer is what a host committed for that row, in this batch or one before it. */

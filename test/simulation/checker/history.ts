@@ -40,7 +40,6 @@ export interface Event {
 /** All that the checker is given. */
 export interface History {
   readonly limits: Readonly<Record<string, number | null>>;
-  readonly retentionMs?: number;
   readonly events: readonly Event[];
   /** What is stored once the faults have stopped and the work has been finished. */
   readonly items: readonly StoredItem[];

@@ -88,7 +88,7 @@ export class Jobs {
     if (failure?.code === "RLM_JOB_NOT_FOUND") {
       const wasAbsent = !job || job.timeline.during(call, (state) => state === ABSENT);
       return demand(
-        wasAbsent || group?.deletedAt! < Infinity,
+        wasAbsent || this.groups.hiddenAt(id) < Infinity,
         "an acknowledged write survives",
         "A job was lost.",
         id,
@@ -97,7 +97,7 @@ export class Jobs {
     if (failure && call.args.idempotency_key && this.keys.isTaken(call)) return;
     demand(job, "tenants never mix", "A job that this tenant never started was found.", id);
     demand(
-      !(group?.deletedAt! < call.start),
+      this.groups.hiddenAt(id) > call.start,
       "deleted data goes",
       "A deleted group's job was found.",
       id,

@@ -150,7 +150,9 @@ export class Workspaces {
 
   private checkGone({ outcome: { name, log, result } }: Effect): void {
     const workspace = this.of(name).now;
-    const isForgotten = result ? result.revision_after <= workspace?.oldest! : this.hasRetention;
+    const isForgotten = result
+      ? result.revision_after <= (workspace?.oldest ?? 0)
+      : this.hasRetention;
     demand(
       workspace?.log !== log || isForgotten,
       "every reference resolves",
