@@ -8,13 +8,14 @@ const BLOBS_PER_REMOVAL = 1000;
 /** A blob waits in memory for the next transaction, so a request pays for one disk sync. */
 export class EmbeddedBlobs implements Blobs {
   private readonly waiting = new Map<string, Uint8Array>();
-  private readonly beingWritten = new Set<string>();
+  /** The waiting blobs that no transaction is writing. */
+  private readonly unwritten = new Map<string, Uint8Array>();
 
   constructor(private readonly db: Database<Uint8Array, Buffer>) {}
 
   put(key: string, bytes: Uint8Array): Promise<void> {
     this.waiting.set(key, bytes);
-    this.beingWritten.delete(key);
+    this.unwritten.set(key, bytes);
     return Promise.resolve();
   }
 
@@ -54,19 +55,22 @@ export class EmbeddedBlobs implements Blobs {
     const written: string[] = [];
     try {
       const result = await this.db.transaction(() => {
-        for (const [key, bytes] of this.waiting) {
-          if (this.beingWritten.has(key)) continue;
+        for (const [key, bytes] of this.unwritten) {
           this.db.putSync(Buffer.from(key), bytes);
-          this.beingWritten.add(key);
+          this.unwritten.delete(key);
           written.push(key);
         }
         return action();
       });
-      for (const key of written) if (this.beingWritten.has(key)) this.waiting.delete(key);
+      for (const key of written) if (!this.unwritten.has(key)) this.waiting.delete(key);
       return result;
-    } finally {
+    } catch (error) {
       // After a failed transaction its blobs still wait, for the commits that count on them.
-      for (const key of written) this.beingWritten.delete(key);
+      for (const key of written) {
+        const bytes = this.waiting.get(key);
+        if (bytes) this.unwritten.set(key, bytes);
+      }
+      throw error;
     }
   }
 }
