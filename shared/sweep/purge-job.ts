@@ -1,6 +1,6 @@
 import type { WorkOf } from "../records/due-work.js";
 import { withdrawPending } from "../records/job/group.js";
-import { isGroupId, jobPartitions } from "../records/job/layout.js";
+import { isGateKey, isGroupId, jobPartitions } from "../records/job/layout.js";
 import type { TenantRequest } from "../records/request.js";
 import { hasTimeForStep, type Progress } from "./progress.js";
 import { purgeOwner } from "./purge.js";
@@ -14,5 +14,6 @@ export async function purgeJob(
   if (!isGroupId(id)) return purgeOwner(request, deletedAt, id, []);
   // The pointers to open calls lie outside the group's partitions, so they go first.
   while (!(await withdrawPending(request, id))) if (!hasTimeForStep(request)) return "more";
-  return purgeOwner(request, deletedAt, id, jobPartitions(request.tenant, id));
+  // Without its closed gates, a late offer would make a row that has run pending again.
+  return purgeOwner(request, deletedAt, id, jobPartitions(request.tenant, id), isGateKey);
 }

@@ -3,6 +3,7 @@ import { ownerPrefix } from "../records/content.js";
 import { readRange } from "../records/ranges.js";
 import type { RecordRange, Stored } from "../records/record.js";
 import { SETTLING_MS, type TenantRequest } from "../records/request.js";
+import type { Key } from "../storage/store.js";
 import { hasTimeForStep, type Progress } from "./progress.js";
 
 // Each delete counts the whole item towards a transaction's 4 MB.
@@ -13,9 +14,11 @@ const RECORDS_PER_COMMIT = 90;
 export async function purgeRange(
   request: TenantRequest,
   range: RecordRange<unknown>,
+  stays?: (key: Key) => boolean,
 ): Promise<boolean> {
   while (hasTimeForStep(request)) {
-    const records = await readRange(request, range, { limit: RECORDS_PER_COMMIT });
+    const found = await readRange(request, range, { limit: RECORDS_PER_COMMIT });
+    const records = found.filter(({ key }) => !stays?.(key));
     if (records.length === 0) return true;
     if (!(await removeSome(request, records))) return false;
   }
@@ -51,16 +54,19 @@ export async function purgeContent(request: TenantRequest, owner: string): Promi
 /**
  * Purges what a deleted owner held. A request that read the owner just before its deletion may
  * still add an orphan, so the purge is only finished by a pass that starts after all such requests.
+ * The few records whose presence fails such a request's commit stay until that pass.
  */
 export async function purgeOwner(
   request: TenantRequest,
   deletedAt: number,
   owner: string,
   ranges: readonly RecordRange<unknown>[],
+  isBarrier?: (key: Key) => boolean,
 ): Promise<Progress> {
   const settledAt = deletedAt + SETTLING_MS;
   const isSettled = request.world.now() >= settledAt;
-  for (const range of ranges) if (!(await purgeRange(request, range))) return "more";
+  const stays = isSettled ? undefined : isBarrier;
+  for (const range of ranges) if (!(await purgeRange(request, range, stays))) return "more";
   if (!(await purgeContent(request, owner))) return "more";
   return isSettled ? "done" : { notBefore: settledAt };
 }

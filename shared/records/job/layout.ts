@@ -133,6 +133,10 @@ export function gateKey(tenant: string, groupId: string, number: number): Record
   return keyIn(jobPartition(tenant, groupId, number % GROUP_SHARDS), `gate/${number % GATES}`);
 }
 
+export function isGateKey({ sk }: RecordKey<unknown>): boolean {
+  return sk.startsWith("gate/");
+}
+
 export function tallyKey(tenant: string, groupId: string, number: number): RecordKey<null> {
   return keyIn(jobPartition(tenant, groupId, number % GROUP_SHARDS), `tally/${number % GATES}`);
 }
