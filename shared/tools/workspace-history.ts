@@ -97,10 +97,10 @@ async function readEntries(
   });
   const keys = revisions.map((revision) => keyIn(log, sortable(revision)));
   const entries = (await readRecords(request, keys)).filter((entry) => entry !== undefined);
-  // A purge that is under way would make the index look shorter than it was.
-  const stillThere = await readRecord(request, headKey(request.tenant, head.name));
-  if (entries.length < keys.length || stillThere?.value.lifetime !== head.lifetime)
-    throw contentDamaged();
+  // A purge or a trim that is under way would make the index look shorter than it was.
+  const now = (await readRecord(request, headKey(request.tenant, head.name)))?.value;
+  const isWhole = now?.lifetime === head.lifetime && now.oldestRevision === head.oldestRevision;
+  if (entries.length < keys.length || !isWhole) throw contentDamaged();
   return entries;
 }
 

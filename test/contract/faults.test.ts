@@ -93,3 +93,53 @@ test("a value of the greatest depth can be imported", async () => {
   const { units } = await service().must("aar_data_import", { entries });
   expect(units).toMatchObject([{ outcome: "imported" }]);
 });
+
+test("an offer that arrives after its batch was deleted makes no row pending again", async () => {
+  const offers: any[] = [];
+  const aar = batchesOn(
+    service({
+      wrap: ({ store }) => ({
+        store: {
+          get: (keys) => store.get(keys),
+          query: (range) => store.query(range),
+          commit(writes) {
+            const isOffer = writes.some(({ item }) => item?.sk.startsWith("phase/pending"));
+            if (!isOffer || offers.length > 0) return store.commit(writes);
+            offers.push(writes);
+            return Promise.resolve("unknown");
+          },
+        },
+      }),
+    }),
+  );
+  const batch_id = await aar.start(numberedRows(1));
+  expect(await aar.work(batch_id)).toEqual(["Say 0"]);
+  await aar.must("aar_batch_delete", { batch_id, idempotency_key: newKey() });
+  expect(await aar.storage.store.commit(offers[0])).toBe("condition-failed");
+});
+
+test("a key's history that retention trims mid-read is that of one moment", async () => {
+  const aar = service({ retentionDays: 1 });
+  const notes = await openWorkspace(aar);
+  await notes.set("k", "old");
+  aar.passTime(2 * 86_400_000);
+  await notes.set("k", "kept");
+  let hasTrimmed = false;
+  const reader = aar.another({
+    wrap: ({ store }) => ({
+      store: {
+        get: (keys) => store.get(keys),
+        async query(range) {
+          if (!hasTrimmed) await notes.set("k", "new").then(aar.sweep);
+          hasTrimmed = true;
+          return store.query(range);
+        },
+      },
+    }),
+  });
+  const { entries } = await reader.must("aar_workspace_history", {
+    workspace_id: "notes",
+    key: "k",
+  });
+  expect(entries.map(({ revision }) => revision)).toEqual([3, 2]);
+});

@@ -101,7 +101,7 @@ function startWide(caller: Caller, earlier?: any) {
     max_total_tokens: tokenBudget(caller),
     on_call_failure: random.pick(["stop", "skip", "skip"]),
     reuse_from_job_id: earlier?.job_id,
-    include_indeterminate: earlier && random.chance(0.3),
+    include_indeterminate: earlier ? random.chance(0.3) : undefined,
   });
 }
 
