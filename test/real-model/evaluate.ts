@@ -32,9 +32,10 @@ const shuffled = rows
   .map((row) => ({ ...row, order: order(row.text) }))
   .sort((a, b) => a.order.localeCompare(b.order));
 
+const timeoutMs = 3_600_000;
 const model = flags.exec
-  ? commandExecutor({ command: flags.exec })
-  : openAiExecutor({ url: flags["openai-url"], apiKey: process.env.OPENAI_API_KEY });
+  ? commandExecutor({ command: flags.exec, timeoutMs })
+  : openAiExecutor({ url: flags["openai-url"], apiKey: process.env.OPENAI_API_KEY, timeoutMs });
 const executor: typeof model = async (call, ticket) => {
   const attempt = await model(call, ticket);
   if (flags.verbose) console.error(`${call.prompt}\n>>>`, attempt);

@@ -9,6 +9,7 @@ import {
 } from "../support/scripted-reader.js";
 import { useService } from "../support/service.js";
 import { wideJobsOf } from "../support/wide-jobs.js";
+import { times } from "../support/workflows.js";
 
 const newService = useService();
 const { text: TEXT, line: FACT_LINE } = haystack(30_000, 0.5);
@@ -47,7 +48,7 @@ test.each([0, 0.5, 1])("a search finds the fact at %d of the text, in two calls"
 test("peek, map and classify each report what is in the context", async () => {
   const start = TEXT.indexOf(FACT);
   const { results, trace } = await explore([
-    { action: "peek", start, length: 9 },
+    { action: "peek", start, length: "9" },
     `I will read around it.\n\`\`\`json\n{"action": "map", "question": "Code?", "ranges": [[0, 60], [${start}, 99999]]}\n\`\`\``,
     { action: "classify", question: "Sort.", labels: ["fact", "other"] },
     FINISH,
@@ -90,17 +91,33 @@ test("sub-questions go two deep and no further", async () => {
 
 test("an action beyond the budget is not performed, and the last call must finish", async () => {
   const map = { action: "map", question: "Code?" };
-  const { job, results, prompts } = await explore([map, map, FINISH], { max_model_calls: 3 });
+  const { job, results, prompts } = await explore([map, { ...map, question: "Key?" }, FINISH], {
+    max_model_calls: 3,
+  });
   expect(results[1]).toMatch(/needs \d+ calls/);
   expect(prompts.map((prompt) => prompt.includes("last turn"))).toEqual([false, false, true]);
   expect(job.phase).toBe("succeeded");
 });
 
+test("a model that repeats itself is told so, and then asked for its answer", async () => {
+  const search = { action: "search", pattern: "vault" };
+  const { job, prompts } = await explore([search, search, search, FINISH], { max_model_calls: 4 });
+  expect(
+    prompts.map((prompt) => [prompt.includes("already"), prompt.includes("last turn")]),
+  ).toEqual([
+    [false, false],
+    [false, false],
+    [true, false],
+    [true, true],
+  ]);
+  expect(job.phase).toBe("succeeded");
+});
+
 test("a model that never finishes is stopped by the turns or by the budget", async () => {
-  const peek = { action: "peek", start: 0, length: 1_000_000 };
-  const byTurns = await explore([peek]);
+  const peeks = times(30, (start) => ({ action: "peek", start, length: 1_000_000 }));
+  const byTurns = await explore(peeks);
   expect([byTurns.prompts.length, byTurns.job.failure_code]).toEqual([26, "RLM_UNUSABLE_REPLY"]);
-  const byBudget = await explore([peek], { max_model_calls: 5 });
+  const byBudget = await explore(peeks, { max_model_calls: 5 });
   expect([byBudget.prompts.length, byBudget.job.failure_code]).toEqual([
     5,
     "RLM_CALL_BUDGET_EXHAUSTED",
@@ -116,7 +133,7 @@ test.each([
 ])("J9 the unusable reply %j gets a repair that says why", async (reply, words) => {
   const { job, trace } = await explore([reply, FINISH]);
   expect(trace.map(({ purpose }) => purpose)).toEqual(["explore", "repair"]);
-  expect(trace[1].prompt.split("\n").at(-1)).toContain(words);
+  expect(/^Attempt 2.*/m.exec(trace[1].prompt)![0]).toContain(words);
   expect(job.result.answer).toBe("done");
 });
 

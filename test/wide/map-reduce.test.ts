@@ -149,7 +149,8 @@ test("a job that reuses a job that had not caught up still finds the first one's
     "aar_rlm_start",
     wide.reuseArgs(await wide.cancel(other.job), { query: first.job.spec.query }),
   );
-  expect(third.job).toMatchObject({ phase: "succeeded", calls: { reused: first.prompts.length } });
+  const { job, prompts } = await wide.work(third.job, finding("vault"));
+  expect([job.phase, prompts]).toEqual(["succeeded", []]);
 });
 
 test("identical chunks are reused together", async () => {

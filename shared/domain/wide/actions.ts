@@ -1,17 +1,25 @@
 import * as z from "zod";
 import { MAX_PATTERN_LENGTH } from "../context/search.js";
 import { canonicalJson } from "../digest.js";
-import { count, label, shortText, text } from "../fields.js";
+import { count as number, label, shortText, text } from "../fields.js";
 import { MAX_CITATIONS } from "./conclusion.js";
 import { areDistinct, MAX_LABEL_LENGTH, MAX_LABELS } from "./labelling.js";
 import { objectsIn } from "./reply-json.js";
 
+/** Models often put a number in quotes. */
+const count = z.union([
+  number,
+  z
+    .string()
+    .regex(/^\d{1,15}$/)
+    .transform(Number),
+]);
 const question = shortText(2000);
 const range = z.tuple([count, count]).refine(([start, end]) => start < end, "must not be empty");
 
 /** No action names a context, a job or a route: it can reach only what its own job holds. */
 const actionSchema = z.discriminatedUnion("action", [
-  z.strictObject({ action: z.literal("peek"), start: count, length: count.min(1).optional() }),
+  z.strictObject({ action: z.literal("peek"), start: count, length: count.optional() }),
   z.strictObject({
     action: z.literal("search"),
     pattern: shortText(MAX_PATTERN_LENGTH),

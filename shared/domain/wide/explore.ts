@@ -3,7 +3,14 @@ import { actionIn, type Action } from "./actions.js";
 import { advanceClassify, classifyCalls, startClassify, type ClassifyFrame } from "./classify.js";
 import type { Finding } from "./conclusion.js";
 import { MAX_REPAIRS, MIN_ROOM_BYTES, type Desk, type Kept, type Verdict } from "./desk.js";
-import { logged, resultRoom, turnPrompt, type Entry, type Turn } from "./explore-prompt.js";
+import {
+  describeAction,
+  logged,
+  resultRoom,
+  turnPrompt,
+  type Entry,
+  type Turn,
+} from "./explore-prompt.js";
 import { capacityFor } from "./labelling.js";
 import { advanceSearch, describeFinding, lineAround, peek, type Search } from "./lookups.js";
 import { advanceMap, mapCalls, mapRoom, startMap, type MapFrame } from "./map-reduce.js";
@@ -94,8 +101,11 @@ async function takeAction(
     return { found: await findingOf(desk, action) };
   }
   if (asking.isLast) return repair(desk, frame, history, asking, "Only finish is allowed now.");
+  const sent = describeAction(action);
+  if (sent === history.log.at(-1)?.action) {
+    return repair(desk, frame, history, asking, "You have that action's result already.");
+  }
   const task = await begin(desk, action, history, frame.depth + 1);
-  const sent = JSON.stringify(action);
   if (typeof task === "string")
     return observe(desk, frame, history, { action: sent, result: task });
   frame.doing = { kind: "performing", action: sent, task };
@@ -111,16 +121,15 @@ function repair(
 ): Verdict<Finding> {
   const repairs = asking.repairs + 1;
   if (repairs > MAX_REPAIRS) {
-    desk.release(asking.isLast ? 0 : 1);
     const message = `The model gave no usable action in ${repairs} attempts, the last in call ${asking.call}.`;
     return { stop: { code: "RLM_UNUSABLE_REPLY", message } };
   }
-  const hasSpare = desk.reserve(1);
-  if (!hasSpare && asking.isLast) {
+  if (asking.isLast && !desk.reserve(1)) {
     const message = "The model did not finish within max_model_calls.";
     return { stop: { code: "RLM_CALL_BUDGET_EXHAUSTED", message } };
   }
-  const isLast = asking.isLast || !hasSpare;
+  // The last repair asks only for an answer, which even a model that is lost can give.
+  const isLast = asking.isLast || repairs === MAX_REPAIRS || !desk.reserve(1);
   const turn = { ...history, isLast, repair: { attempt: repairs + 1, problem } };
   const call = desk.offer(turnPrompt(desk.terms, turn), "repair", frame.depth);
   frame.doing = { kind: "asking", call, isLast, repairs };
