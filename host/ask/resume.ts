@@ -16,7 +16,7 @@ export interface Started {
 }
 
 /** The same arguments and executor give the same idempotency key, on any machine. */
-export function resumeKeyOf(start: StartArguments, { exec, openaiUrl }: ExecutorFlags): string {
+function resumeKeyOf(start: StartArguments, { exec, openaiUrl }: ExecutorFlags): string {
   return `ask-${shortDigestOf({ start, exec, openaiUrl })}`;
 }
 

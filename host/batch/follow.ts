@@ -9,7 +9,7 @@ import { patientLink } from "../worker/link.js";
 
 const REFRESH_MS = 1000;
 
-export function openRows({ rows }: BatchView): number {
+function openRows({ rows }: BatchView): number {
   return rows.pending + rows.claimed;
 }
 

@@ -24,7 +24,7 @@ const savedSchema = z.object({
 export type Session = z.output<typeof sessionSchema>;
 export type Saved = z.output<typeof savedSchema>;
 
-export function savedPath(): string {
+function savedPath(): string {
   return join(configFolder(), "sign-in.json");
 }
 

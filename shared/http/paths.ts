@@ -1,6 +1,6 @@
 export const MCP_PATH = "/mcp";
-export const TOOLS_PATH = "/v1/tools/";
-export const DATA_PATH = "/v1/data/";
+const TOOLS_PATH = "/v1/tools/";
+const DATA_PATH = "/v1/data/";
 export const OPENAPI_PATH = "/v1/openapi.json";
 export const CONSOLE_PATH = "/console";
 export const HEALTH_PATH = "/healthz";

@@ -59,7 +59,7 @@ export const WRITE_ACCESS: readonly Access[] = [
   "state:add",
 ];
 
-export const KEYED_WRITE_ACCESS: readonly Access[] = [
+const KEYED_WRITE_ACCESS: readonly Access[] = [
   ...WRITE_ACCESS,
   "idempotency:get",
   "idempotency:put",

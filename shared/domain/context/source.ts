@@ -17,7 +17,7 @@ export interface Slice {
 }
 
 /** The nearest offset, at or before this one, that is not inside a UTF-8 character. */
-export function characterStart(bytes: Uint8Array, offset: number): number {
+function characterStart(bytes: Uint8Array, offset: number): number {
   let start = Math.min(offset, bytes.length);
   while (start > 0 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start--;
   return start;

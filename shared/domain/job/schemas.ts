@@ -38,7 +38,7 @@ export const routeFields = {
 
 // Optional fields below appear only on objects that use them, so older digests stay valid.
 
-export const specSchema = z.object({
+const specSchema = z.object({
   schema_version,
   query: z.string(),
   strategy: strategySchema,
@@ -85,7 +85,7 @@ export const ticketSchema = z.object({
   ticket_digest: z.string(),
 });
 
-export const stepSchema = z.object({
+const stepSchema = z.object({
   schema_version,
   step_index: z.int(),
   call_id: z.string(),
@@ -129,7 +129,7 @@ const resultSchema = z.object({
 });
 
 /** The calls of a wide job, counted by state. */
-export const callCountsSchema = z.object({
+const callCountsSchema = z.object({
   planned: maybeCount,
   pending: z.int(),
   claimed: z.int(),

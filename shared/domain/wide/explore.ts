@@ -42,7 +42,7 @@ export interface ExploreFrame {
 type History = Pick<Turn, "question" | "log">;
 
 export const MAX_DEPTH = 2;
-export const MAX_TURNS = 24;
+const MAX_TURNS = 24;
 
 /** One call must have been reserved. It is kept for the last turn, so there is always an answer. */
 export function startExplore(desk: Desk, question: string, depth: number): ExploreFrame {

@@ -24,7 +24,7 @@ const REPLY_FRAME_BYTES = 64;
 const REPLY_ENTRY_BYTES = 14;
 const BYTES_PER_TOKEN = 2;
 
-export function labelKey(label: string): string {
+function labelKey(label: string): string {
   return label.normalize("NFC").trim().toLowerCase();
 }
 

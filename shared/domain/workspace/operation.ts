@@ -4,7 +4,7 @@ import { certaintySchema, failureSchema, operationRefSchema, type Failure } from
 import { anyJson } from "../fields.js";
 import { actionSchema, type KeyChange } from "./edits.js";
 
-export const RECEIPT_MEDIA_TYPE = "application/vnd.aar.operation-receipt+json";
+const RECEIPT_MEDIA_TYPE = "application/vnd.aar.operation-receipt+json";
 
 const changeSchema = z.object({
   action: actionSchema,

@@ -10,7 +10,7 @@ import * as shapes from "./stored-shapes.js";
 const MAX_RECORD_BYTES = 390 * 1024;
 /** An entry may hold a workspace's deepest value inside its own structure. */
 const LEVELS_AROUND_A_VALUE = 8;
-export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
+const MAX_BLOB_BYTES = 64 * 1024 * 1024;
 
 function envelope<T>(value: z.ZodType<T>): z.ZodType<Envelope<T>> {
   return z
