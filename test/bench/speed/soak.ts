@@ -6,7 +6,7 @@ import { MACHINE, report, verdict, whole } from "./report.js";
 
 const MINUTES = 10;
 const WARM_UP_MS = 30_000;
-/** Compiled code comes and goes. Over a million operations, this is one byte for each. */
+/** Compiled code comes and goes, by about this much. */
 const TOLERANCE_BYTES = 1e6;
 
 const aar = await startAar({ probed: true });
