@@ -222,4 +222,15 @@ describe("a retry", () => {
     const { failure } = await retry(id, { include_indeterminate: true });
     expect(failure.message).toMatch(/may still be running/);
   });
+
+  test("nor one whose call is running in a batch further back", async () => {
+    const { aar, id, claims, retry, rowOf } = await mixedBatch();
+    const next = (await retry(id)).batch.batch_id;
+    await aar.work(next);
+    await aar.settle(next);
+    const last = (await retry(next, { include_indeterminate: true })).batch.batch_id;
+    expect(await aar.work(last)).toEqual([claims[2].call.prompt]);
+    await aar.commit(claims[3], { outcome: "succeeded", output_text: "came in late" });
+    expect((await aar.results(last))[rowOf(claims[3])].answer).toBe("came in late");
+  });
 });

@@ -43,6 +43,8 @@ export function readLines(
 export interface ReadRow {
   readonly row: number;
   readonly outcome: RowOutcome;
+  /** Its ticket is still out, in this batch or in one before it. */
+  readonly isRunning: boolean;
   answer(): Promise<string | null>;
 }
 
@@ -65,11 +67,13 @@ export async function readRows(
     rows.map(async (row, at) => {
       const [job, copy] = [jobs[at]?.value, kept[at]?.value];
       const later = copy && (await laterOutcome(request, copy));
-      const outcome = later ?? copy ?? (job ? outcomeOf(job) : absent);
+      const latest = later ?? copy ?? (job ? outcomeOf(job) : absent);
+      const isRunning = latest.state === "claimed";
+      const outcome = isRunning && copy ? copy : latest;
       const texts = new TextReader(request, jobOwner(later?.jobId ?? batch.id));
       const answer = async (): Promise<string | null> =>
         outcome.answer ? texts.read(outcome.answer) : null;
-      return { row, outcome, answer };
+      return { row, outcome, isRunning, answer };
     }),
   );
 }
@@ -80,6 +84,5 @@ async function laterOutcome(
   { state, jobId }: RowOutcome,
 ): Promise<RowOutcome | undefined> {
   const job = state === "indeterminate" && jobId ? await readJob(request, jobId) : undefined;
-  const outcome = job && outcomeOf(job.value);
-  return outcome?.state === "claimed" ? undefined : outcome;
+  return job && outcomeOf(job.value);
 }

@@ -42,7 +42,7 @@ async function inheritSome(change: Change, batch: Batch): Promise<Batch> {
   const inherited = { ...before, nextRow: before.nextRow + count };
   const numbers = times(count, (at) => before.nextRow + at);
   const copies = (await readRows(request, earlier.value, numbers)).map(async (found) => {
-    const state = inheritedState(found.outcome, before.rerunsIndeterminate);
+    const state = inheritedState(found.outcome, before.rerunsIndeterminate && !found.isRunning);
     if (state === undefined) return;
     const text = await found.answer();
     const answer = text === null ? undefined : spillText(change, batch.id, textOf(text));
