@@ -1,6 +1,10 @@
 // Whether a store with a million operations is as fast as a new one.
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DUE_WORK } from "../../../shared/records/due-work.js";
+import { readRange } from "../../../shared/records/ranges.js";
+import { openEmbeddedStorage } from "../../../shared/storage/embedded/open.js";
 import { header, row } from "../../support/doc-tables.js";
 import { startAar } from "./aar.js";
 import { scratchFolder } from "./contender.js";
@@ -10,6 +14,17 @@ import { MACHINE, percent, report, verdict, whole } from "./report.js";
 const OPERATIONS = 1_000_000;
 const SHARE_OF_EMPTY = 0.8;
 
+/** How many seconds the server's sweeper takes to finish the work that is owed. */
+async function secondsToCatchUp(folder: string) {
+  const started = performance.now();
+  const storage = openEmbeddedStorage(folder);
+  for (const shard of DUE_WORK) {
+    while ((await readRange(storage, shard, { limit: 1 })).length > 0) await sleep(200);
+  }
+  await storage.close();
+  return (performance.now() - started) / 1000;
+}
+
 const data = scratchFolder();
 const filler = await startAar({ data });
 const callers = await callersOf(filler.rest, { workload: "increment", callers: 128 });
@@ -18,6 +33,7 @@ while (stored < OPERATIONS) {
   stored += (await drive(callers, 10_000)).latenciesMs.length;
   console.log(`${whole(stored)} operations are stored.`);
 }
+const backlogSeconds = await secondsToCatchUp(data);
 await filler.stop();
 const gigabytes = statSync(join(data, "aar.mdb")).size / 1e9;
 
@@ -38,6 +54,6 @@ await report({
     ...header("Workload", "New store, a second", "Full store, a second", "Full against new"),
     ...rows,
     "",
-    `The target is ${percent(SHARE_OF_EMPTY)}. The full store held ${whole(stored)} increments in ${gigabytes.toFixed(1)} GB. ${MACHINE}.`,
+    `The target is ${percent(SHARE_OF_EMPTY)}. The full store held ${whole(stored)} increments in ${gigabytes.toFixed(1)} GB, and its sweeper caught up ${whole(backlogSeconds)} s after the fill. ${MACHINE}.`,
   ],
 });
