@@ -247,6 +247,18 @@ describe("an answer", () => {
     expect(await tracesOf(target)).toEqual([]);
   });
 
+  test("P8 moves with an export, however many calls are out for its request", async () => {
+    const [source, target] = [service(), service()];
+    await jobsOf(source).run(REUSE);
+    for (let out = 0; out < 8; out++) await jobsOf(source).claimed({ reuse: { fresh: true } });
+    await importInto(target, await exportOf(source));
+    const jobs = async (aar) =>
+      (await aar.must("aar_rlm_list", {})).jobs.map(({ job_id, phase }) => [job_id, phase]);
+    expect(await jobs(target)).toEqual(await jobs(source));
+    const standing = async (aar) => (await jobsOf(aar).start(REUSE)).phase;
+    expect(await standing(target)).toBe(await standing(source));
+  });
+
   test("a retry asks chosen rows again, and later work gets the new answers", async () => {
     const aar = batchesOn(service());
     const batch_id = await aar.start(numberedRows(3), REUSE);

@@ -15,6 +15,7 @@ import { jobShape, timeShape } from "../../domain/job/shapes.js";
 import { whyNotStorable } from "../../domain/json-value.js";
 import { type Envelope, RECORD_FORMAT, type Stored } from "../core/record.js";
 import { upgradedGroup } from "../core/upgrade.js";
+import { MAX_HOLDERS } from "../job/answers/layout.js";
 import { workspaceShape } from "../workspace/shapes.js";
 
 /** Below DynamoDB's item size by the room that keys take. */
@@ -93,7 +94,7 @@ const guardSchema = z.discriminatedUnion("type", [
     holders: z
       .array(z.strictObject({ jobId: issuedId, stepIndex: count }))
       .min(1)
-      .max(2),
+      .max(MAX_HOLDERS),
   }),
   z.strictObject({
     type: z.literal("key"),

@@ -16,6 +16,11 @@ export interface Holder {
   readonly stepIndex: number;
 }
 
+export const MAX_OPEN_KEPT = 4;
+
+/** The last call claimed, those still out, and the last with an answer. */
+export const MAX_HOLDERS = MAX_OPEN_KEPT + 2;
+
 const ANSWER_SHARDS = 8;
 
 export function answerPartitions<T>(tenant: string): RecordRange<T>[] {

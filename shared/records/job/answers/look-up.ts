@@ -22,9 +22,7 @@ import type { TenantRequest } from "../../core/request.js";
 import { isClosed } from "../membership.js";
 import { readJob } from "../read.js";
 import { TextReader } from "../texts.js";
-import { type Holder, holdersKey } from "./layout.js";
-
-const MAX_OPEN_KEPT = 4;
+import { type Holder, holdersKey, MAX_OPEN_KEPT } from "./layout.js";
 
 export type LookUp =
   | {
