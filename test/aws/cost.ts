@@ -1,4 +1,4 @@
-// Counts the AWS requests of a synthesised stage on moto, and rewrites the tables in docs/cost.md.
+// Counts the AWS requests of a synthesised stage on moto, and rewrites the tables in docs/evidence.md.
 import assert from "node:assert/strict";
 import { CATALOG } from "../../shared/tools/core/catalog.js";
 import { functionOf, resourcesOf, synthesise } from "../infra/assembly.js";
@@ -9,7 +9,7 @@ import { jsonReply, listen } from "./deployed/loopback.js";
 import { accepting } from "./deployed/workflows.js";
 import { useEveryTool } from "./every-tool.js";
 
-const DOC = "docs/cost.md";
+const DOC = "docs/evidence.md";
 
 // moto says nothing about time on AWS, so these are assumed, and the doc states them.
 const BILLED_MS = { call: 20, dynamoDbRequest: 10, s3Request: 40 };

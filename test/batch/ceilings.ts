@@ -1,4 +1,4 @@
-// Prints the figures under load in docs/batches-on-aws.md. Time is virtual, so each run gives the same.
+// Prints the ceilings under load in docs/evidence.md. Time is virtual, so each run gives the same.
 import { times } from "../../shared/records/core/record.js";
 import { batchesOn, numberedRows, ROUTE } from "../support/batches.js";
 import { newKey } from "../support/service.js";

@@ -107,7 +107,7 @@ describe("100,000 rows over the longest deadline", () => {
   // The start and end of the execution, and the events of the Map state and its run.
   const FIXED_EVENTS = 12;
   const documented = (figure: string) =>
-    expect(readFileSync("docs/batches-on-aws.md", "utf8")).toContain(figure);
+    expect(readFileSync("docs/evidence.md", "utf8")).toContain(figure);
 
   test("fit 25,000 events of history, with room for retries", () => {
     expect(rows).toBe(100_000);

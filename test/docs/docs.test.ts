@@ -14,11 +14,11 @@ const captures = (text: string, pattern: RegExp) =>
   Array.from(text.matchAll(pattern), (match) => match[1]!);
 
 const PAGES = ["README.md", "CONTRIBUTING.md", ...filesIn("docs", ".md")];
-const guarantees = read("docs/guarantees.md");
+const guarantees = read("docs/reference/guarantees.md");
 
 test("the tool reference is what the catalog gives", async () => {
   await expect(await format(toolReference(), { parser: "markdown" })).toMatchFileSnapshot(
-    "../../docs/tools.md",
+    "../../docs/reference/tools.md",
   );
 });
 

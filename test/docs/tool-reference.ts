@@ -35,7 +35,7 @@ function section(tool: Tool): string {
   ].join("\n");
 }
 
-/** The text of docs/tools.md, before it is formatted. */
+/** The text of docs/reference/tools.md, before it is formatted. */
 export function toolReference(): string {
   const overview = CATALOG.map(
     ({ name, title, scopes, effect }) =>

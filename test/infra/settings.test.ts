@@ -74,7 +74,7 @@ test.each(["Acme", "acme/prod", "1st", "", "a".repeat(41)])(
 );
 
 test("every example in the deployment guide is valid", () => {
-  const doc = readFileSync(new URL("../../docs/deploy.md", import.meta.url), "utf8");
+  const doc = readFileSync(new URL("../../docs/guides/deploy.md", import.meta.url), "utf8");
   const examples = Array.from(doc.matchAll(/```json\n([^]+?)```/g), ([, json]) =>
     JSON.parse(json!),
   );

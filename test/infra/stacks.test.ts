@@ -226,7 +226,7 @@ describe("the functions", () => {
   });
 
   test("the permissions boundary in the docs lists exactly what the roles use", () => {
-    const doc = readFileSync(join(import.meta.dirname, "../../docs/security.md"), "utf8");
+    const doc = readFileSync(join(import.meta.dirname, "../../docs/reference/security.md"), "utf8");
     const boundary = JSON.parse(/```json\n([^]+?)```/.exec(doc)?.[1] ?? "");
     const actionsIn = (node: unknown) => new Set(valuesAt(node, /^Action$/).flat());
     expect(actionsIn(boundary)).toEqual(actionsIn(valuesAt(custom.service, /^Policies$/)));

@@ -26,7 +26,7 @@ export function useExportFiles() {
       linesOf(path)
         .slice(1, -1)
         .map((line) => JSON.parse(line)),
-    /** A file with a right digest, made as docs/data.md says. */
+    /** A file with a right digest, made as docs/reference/export.md says. */
     sealed(entries: object[]) {
       const lines = [{ format: "aar-export", version: 1 }, ...entries];
       const text = lines.map((line) => `${JSON.stringify(line)}\n`).join("");

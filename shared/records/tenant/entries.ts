@@ -114,7 +114,7 @@ export type HeadEntry = z.output<typeof headSchema>;
 export type RecordEntry = z.output<typeof recordSchema>;
 export type BlobEntry = z.output<typeof blobSchema>;
 export type GuardEntry = z.output<typeof guardSchema>;
-/** One line of an export. docs/data.md describes each kind. */
+/** One line of an export. docs/reference/export.md describes each kind. */
 export type Entry = z.output<typeof entrySchema>;
 
 /** Tells an exporter to take back the last head and all since: that unit changed under it. */

@@ -122,10 +122,14 @@ const lines = [
     verdict(delayShare.toFixed(2), delayShare <= 1 / 3),
     "At most 0.33",
   ),
-  row("Calls a second, times LiteLLM's", verdict(speedUp.toFixed(1), speedUp >= 8), "At least 8"),
+  row(
+    "Calls a second, times LiteLLM's",
+    verdict(speedUp.toPrecision(2), speedUp >= 8),
+    "At least 8",
+  ),
   row(
     "A new call's time, over a replay's",
-    verdict(replayGain.toFixed(2), replayGain >= 2),
+    verdict(replayGain.toFixed(1), replayGain >= 2),
     "At least 2",
   ),
   row(
@@ -135,5 +139,5 @@ const lines = [
   ),
 ];
 console.log(lines.join("\n"));
-await rewriteSections("docs/run.md", { proxy: lines });
+await rewriteSections("docs/evidence.md", { proxy: lines });
 process.exit(lines.join().includes(", missed**") ? 1 : 0);

@@ -40,7 +40,7 @@ function figureRow(title: string, { name, perSecond, rounds, p50Ms, p99Ms, cpuMs
   return row(title, name, whole(perSecond), range, ...times);
 }
 
-writeFileSync("docs/performance.svg", barChart(results));
+writeFileSync("docs/speed.svg", barChart(results));
 await report({
   targets: [
     ...header(

@@ -13,6 +13,6 @@ export async function report(sections: Record<string, string[]>): Promise<never>
     .map((lines) => lines.join("\n"))
     .join("\n\n");
   console.log(text);
-  await rewriteSections("docs/performance.md", sections);
+  await rewriteSections("docs/evidence.md", sections);
   process.exit(text.includes(", missed**") ? 1 : 0);
 }
