@@ -6,7 +6,7 @@ import { HttpError, json, jsonBody, requireMethod, type HttpHandler } from "./me
 import { signedInRoute } from "./route.js";
 
 // "authority" is 404 because another tenant's data looks like data that does not exist.
-const STATUS_OF_CATEGORY: Readonly<Record<Failure["category"], number>> = {
+export const STATUS_OF_CATEGORY: Readonly<Record<Failure["category"], number>> = {
   validation: 400,
   authority: 404,
   conflict: 409,

@@ -3,6 +3,9 @@ import { dirname, join } from "node:path";
 import { format } from "prettier";
 import { expect, test } from "vitest";
 import { DEFAULT_LIMITS } from "../../shared/domain/limits.js";
+import { withSections } from "../support/doc-tables.js";
+import { commandReference } from "./command-reference.js";
+import { httpReference } from "./http-reference.js";
 import { toolReference } from "./tool-reference.js";
 
 const read = (path: string) => readFileSync(path, "utf8");
@@ -14,12 +17,20 @@ const captures = (text: string, pattern: RegExp) =>
   Array.from(text.matchAll(pattern), (match) => match[1]!);
 
 const PAGES = ["README.md", "CONTRIBUTING.md", ...filesIn("docs", ".md")];
+const FLAG = /(--[a-z][a-z-]*)/g;
 const guarantees = read("docs/reference/guarantees.md");
 
 test("the tool reference is what the catalog gives", async () => {
   await expect(await format(toolReference(), { parser: "markdown" })).toMatchFileSnapshot(
     "../../docs/reference/tools.md",
   );
+});
+
+test.each([
+  ["docs/reference/commands.md", commandReference],
+  ["docs/reference/http.md", httpReference],
+])("%s is what the source gives", async (page, sections) => {
+  await expect(await withSections(page, sections())).toMatchFileSnapshot(`../../${page}`);
 });
 
 test("every rule has a test that bears its id", () => {
@@ -59,9 +70,25 @@ test("every link leads to a file and a heading", () => {
   expect(broken).toEqual([]);
 });
 
-test("the README lists every page, and every script that a page names exists", () => {
-  const pages = filesIn("docs", ".md").map((path) => path.replaceAll("\\", "/"));
-  expect(pages.filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
+test("the index lists every page", () => {
+  const listed = captures(read("docs/README.md"), /\]\((.*?)\)/g).map((link) => join("docs", link));
+  expect(new Set(["docs/README.md", ...listed])).toEqual(new Set(filesIn("docs", ".md")));
+});
+
+test("every flag that a page gives to aar exists", () => {
+  const flags = new Set(
+    captures(read("docs/reference/commands.md").split("<!-- commands -->")[1]!, FLAG),
+  );
+  const named = PAGES.flatMap((page) =>
+    captures(read(page).replaceAll("\\\n", ""), /(?:^|\$ |`)aar ([^\n`]*)/gm).flatMap((command) =>
+      captures(command.replaceAll(/'.*?'|".*?"| -- .*/g, ""), FLAG),
+    ),
+  );
+  expect(named.length).toBeGreaterThan(50);
+  expect(named.filter((flag) => !flags.has(flag))).toEqual([]);
+});
+
+test("every script that a page names exists", () => {
   const named = PAGES.flatMap((page) => captures(read(page), /npm run ([\w:-]+)/g));
   const { scripts } = JSON.parse(read("package.json"));
   expect(named.filter((name) => !(name in scripts))).toEqual([]);

@@ -13,16 +13,36 @@ function typeOf(schema: any): string {
   return schema.maximum === undefined ? schema.type : `${schema.type}, at most ${schema.maximum}`;
 }
 
-function argumentRows(tool: Tool): string[] {
+const ARGUMENTS = "| Argument | Type | Default | Meaning |\n|---|---|---|---|";
+
+function argumentsOf(tool: Tool) {
   const { properties = {}, required = [] } = inputJsonSchema(tool);
-  const rows = Object.entries<any>(properties).map(([name, schema]) => {
+  return Object.entries<any>(properties).map(([name, schema]) => {
     const absent = "default" in schema ? code(String(schema.default)) : "";
     const meaning = name === "idempotency_key" ? "" : (schema.description ?? "");
-    return `| ${code(name)} | ${typeOf(schema)} | ${required.includes(name) ? "Required" : absent} | ${meaning} |`;
+    const isRequired = required.includes(name);
+    const row = `| ${code(name)} | ${typeOf(schema)} | ${isRequired ? "Required" : absent} | ${meaning} |`;
+    return { name, row, isRequired };
   });
-  return rows.length === 0
-    ? []
-    : ["| Argument | Type | Default | Meaning |\n|---|---|---|---|", ...rows, ""];
+}
+
+/** By name, the row of each optional argument that three tools or more describe alike. */
+const COMMON = new Map(
+  CATALOG.flatMap(argumentsOf)
+    .filter(({ row, isRequired }, _, all) => {
+      return !isRequired && all.filter((other) => other.row === row).length >= 3;
+    })
+    .map(({ name, row }) => [name, row]),
+);
+
+function argumentRows(tool: Tool): string[] {
+  const all = argumentsOf(tool);
+  const common = all.filter(({ name, row }) => COMMON.get(name) === row);
+  const own = all.filter((each) => !common.includes(each)).map(({ row }) => row);
+  return [
+    ...(own.length === 0 ? [] : [ARGUMENTS, ...own, ""]),
+    ...(common.length === 0 ? [] : [`Also takes ${list(common.map(({ name }) => name))}.`]),
+  ];
 }
 
 function section(tool: Tool): string {
@@ -50,6 +70,11 @@ Each tool is served over MCP and at \`POST /v1/tools/<name>\`. Every result also
 | Tool | Does | Scope | Effect |
 |---|---|---|---|
 ${overview.join("\n")}
+
+## Common arguments
+
+${ARGUMENTS}
+${[...COMMON.values()].join("\n")}
 
 ${CATALOG.map(section).join("\n")}`;
 }

@@ -73,8 +73,10 @@ test.each(["Acme", "acme/prod", "1st", "", "a".repeat(41)])(
   },
 );
 
-test("every example in the deployment guide is valid", () => {
-  const doc = readFileSync(new URL("../../docs/guides/deploy.md", import.meta.url), "utf8");
+test("every example of a stage in the manual is valid", () => {
+  const doc = ["guides/deploy.md", "reference/stage.md"]
+    .map((page) => readFileSync(new URL(`../../docs/${page}`, import.meta.url), "utf8"))
+    .join("");
   const examples = Array.from(doc.matchAll(/```json\n([^]+?)```/g), ([, json]) =>
     JSON.parse(json!),
   );

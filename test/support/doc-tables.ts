@@ -9,14 +9,18 @@ export const header = (...names: string[]) => [
   row("---", ...names.slice(1).map(() => "--:")),
 ];
 
-/** Replaces what stands between `<!-- name -->` and `<!-- /name -->` in a page. */
-export async function rewriteSections(path: string, sections: Record<string, string[]>) {
+/** A page with new lines between each `<!-- name -->` and its `<!-- /name -->`. */
+export async function withSections(path: string, sections: Record<string, string[]>) {
   let page = readFileSync(path, "utf8");
   for (const [name, lines] of Object.entries(sections)) {
     const section = new RegExp(`(?<=<!-- ${name} -->)[^]*(?=<!-- /${name} -->)`);
     if (!section.test(page)) throw new Error(`${path} has no section "${name}".`);
     page = page.replace(section, () => `\n\n${lines.join("\n")}\n\n`);
   }
-  writeFileSync(path, await format(page, { ...(await resolveConfig(path)), filepath: path }));
+  return format(page, { ...(await resolveConfig(path)), filepath: path });
+}
+
+export async function rewriteSections(path: string, sections: Record<string, string[]>) {
+  writeFileSync(path, await withSections(path, sections));
   console.log(`Wrote ${path}`);
 }
