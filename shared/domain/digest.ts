@@ -1,9 +1,11 @@
 import { hash } from "node:crypto";
-import canonicalize from "canonicalize";
+import { configure } from "safe-stable-stringify";
+
+const stringify = configure({ strict: true });
 
 /** RFC 8785 canonical JSON. */
 export function canonicalJson(value: unknown): string {
-  return canonicalize(value) ?? "null";
+  return stringify(value) ?? "null";
 }
 
 export function digestOfBytes(bytes: Uint8Array | string): string {

@@ -14,7 +14,7 @@ const PARTS: [string, RegExp][] = [
   ["Idle: waiting for the disk or a caller", /^\(idle\)/],
   ["LMDB reads and writes", /\/lmdb\//],
   ["Node's HTTP and sockets", /node:(_http|net|internal\/streams)/],
-  ["Canonical JSON and SHA-256", /\/canonicalize\/|node:internal\/crypto\/hash/],
+  ["Canonical JSON and SHA-256", /\/safe-stable-stringify\/|node:internal\/crypto\/hash/],
   ["Checking arguments", /\/zod\//],
   ["Middy", /\/@middy\//],
   ["AAR's own code, with its JSON and log", /\/chunks\//],
