@@ -1,5 +1,7 @@
 /** The port for immutable content. Every method reports an outage as a StorageError. */
 export interface Blobs {
+  /** Set if blobs lie in one file with the records, where a copy of what a record holds is waste. */
+  readonly sharesFile?: boolean;
   /**
    * Once this resolves the blob can be read, and no later commit of the paired store is durable
    * without it. Send that commit at once: a store that fails to write may drop a blob that no

@@ -32,7 +32,7 @@ async function settle(aar) {
 }
 
 test("racing applies leave one receipt for each revision", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const notes = await openWorkspace(aar);
   const apply = (key) =>
     notes.args({ conflict_scope: "keys", changes: [{ action: "set", key, value: key }] });
@@ -47,7 +47,7 @@ test("racing applies leave one receipt for each revision", async () => {
 });
 
 test("the value of an update that lost its race is stored nowhere", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const notes = await openWorkspace(aar);
   const args = notes.args({ action: "set", key: "k", value: "the loser's words" });
   const lost = await losingTo(aar, () => notes.set("k", 1)).call("aar_workspace_update", args);
@@ -58,7 +58,7 @@ test("the value of an update that lost its race is stored nowhere", async () => 
 });
 
 test("a restore that lost to the same restore takes nothing from the winner", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const notes = await openWorkspace(aar);
   await notes.set("k", 1);
   await notes.set("k", 2);
@@ -74,7 +74,7 @@ test.each([
   ["applied", (commit) => commit().then(() => "unknown")],
   ["did not apply", () => Promise.resolve("unknown")],
 ])("a commit of unknown outcome that %s leaves the one receipt that counts", async (_, first) => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const notes = await openWorkspace(aar);
   const args = notes.args({ action: "set", key: "k", value: 1 });
   const { artifacts } = await withFirstCommit(aar, first).must("aar_workspace_update", args);
@@ -84,7 +84,7 @@ test.each([
 });
 
 test("a commit of unknown outcome that applies late keeps its receipt", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const notes = await openWorkspace(aar);
   const held: any[] = [];
   const slow = aar.another({
@@ -106,7 +106,7 @@ test("a commit of unknown outcome that applies late keeps its receipt", async ()
 });
 
 test("a job or a context that a twin created first leaves no second copy", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const query = "long ".repeat(1000);
   const part = { context_id: newKey(), part_index: 0, text: "text" };
   const race = (tool, args) => losingTo(aar, () => aar.must(tool, args)).must(tool, args);
@@ -119,7 +119,7 @@ test("a job or a context that a twin created first leaves no second copy", async
 });
 
 test("a start whose response was lost keeps its text", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const query = "long ".repeat(1000);
   const unsure = withFirstCommit(aar, (commit) => commit().then(() => "unknown"));
   const { job } = await unsure.must("aar_rlm_start", startArgs({ query }));

@@ -43,7 +43,7 @@ test("nothing expires without a retention period", async () => {
 
 describe("a retention period", () => {
   test("removes old history, and keeps the values and later revisions", async () => {
-    const tenant = serviceOn(storage, { retentionDays: 30 });
+    const tenant = serviceOn(storage, { retentionDays: 30, blobsApart: true });
     const notes = await openWorkspace(tenant);
     const first = notes.args({ action: "set", key: "a", value: "forgotten" });
     await notes.update(first);

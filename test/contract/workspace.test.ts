@@ -315,7 +315,7 @@ test.each([
 });
 
 test("A4: damaged content is never returned", async () => {
-  const aar = service();
+  const aar = service({ blobsApart: true });
   const { artifacts } = await (await openWorkspace(aar)).set("k", 1);
   const damaged = aar.another({
     wrap: ({ blobs }) => ({

@@ -32,10 +32,13 @@ export function serviceOn(storage, options: any = {}): any {
     subject = "tester",
     limits,
     wrap,
+    blobsApart,
     ...settings
   } = options;
   const clock = { aheadMs: 0 };
-  const ports = { store: storage.store, blobs: storage.blobs };
+  // As on a stage, where each receipt is a blob.
+  const apart = Object.create(storage.blobs, { sharesFile: { value: false } });
+  const ports = { store: storage.store, blobs: blobsApart ? apart : storage.blobs };
   const runtime = createRuntime({
     ...ports,
     ...wrap?.(ports),
@@ -106,6 +109,7 @@ export async function withinAccess(runtime, name, access, action) {
       ),
     },
     blobs: {
+      sharesFile: blobs.sharesFile,
       get: (key) => (use("blobs:get"), blobs.get(key)),
       list: (...range) => (use("blobs:get"), blobs.list(...range)),
       put: (key, bytes) => (use("blobs:put"), blobs.put(key, bytes)),

@@ -1,4 +1,3 @@
-import { digestOfBytes } from "../../domain/digest.js";
 import { failure } from "../../domain/failure.js";
 import {
   type Ceiling,
@@ -11,7 +10,7 @@ import {
   type Write,
 } from "../../storage/store.js";
 import { type TenantRecord, USAGE_SHARDS, usageKey } from "../tenant/layout.js";
-import { blobKey, type ContentRef, ownerOfBlob } from "./content.js";
+import { blobKey, contentRef, type ContentRef, ownerOfBlob } from "./content.js";
 import type { Orphan } from "./due-work.js";
 import { type Envelope, RECORD_FORMAT, type RecordKey, type Stored } from "./record.js";
 import { Interruption, type TenantRequest, timeLeftMs } from "./request.js";
@@ -104,9 +103,9 @@ export class Change {
 
   putContent(owner: string, content: string | Uint8Array): ContentRef {
     const bytes = typeof content === "string" ? Buffer.from(content) : content;
-    const digest = digestOfBytes(bytes);
-    this.putBlob(blobKey(this.request.tenant, owner, digest), bytes);
-    return { digest, sizeBytes: bytes.length };
+    const ref = contentRef(bytes);
+    this.putBlob(blobKey(this.request.tenant, owner, ref.digest), bytes);
+    return ref;
   }
 
   /** For content that holds this change's tag, so that no other commit can ever refer to it. */

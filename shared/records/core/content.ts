@@ -8,6 +8,10 @@ export interface ContentRef {
   readonly sizeBytes: number;
 }
 
+export function contentRef(content: string | Uint8Array): ContentRef {
+  return { digest: digestOfBytes(content), sizeBytes: Buffer.byteLength(content) };
+}
+
 export function ownerPrefix(tenant: string, owner: string): string {
   // An imported record can name any owner, and none may read as a path.
   if (!/^[\w-]+$/.test(owner)) throw contentDamaged();

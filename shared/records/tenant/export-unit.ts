@@ -49,7 +49,8 @@ export async function* contentsOfUnit(
 /** History is immutable, so leaving out its later part gives the workspace at its head. */
 function isAfterHead(unit: HeadEntry, value: unknown): boolean {
   if (unit.type !== "workspace") return false;
-  const revision = typeof value === "number" ? value : (value as { revision?: number }).revision;
+  const [last] = [value].flat();
+  const revision = typeof last === "number" ? last : (value as { revision?: number }).revision;
   return revision !== undefined && revision > unit.head.value.revision;
 }
 

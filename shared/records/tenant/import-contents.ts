@@ -27,7 +27,7 @@ const SHAPE_OF_KEY: Partial<Record<HeadEntry["type"], Record<string, z.ZodType>>
   workspace: {
     log: logEntryShape,
     checkpoint: checkpointShape,
-    touch: z.int(),
+    touch: z.union([z.int(), z.array(z.int())]),
     failed: failureSchema,
   },
   context: { part: z.looseObject({ digest: z.string(), index: z.int() }) },

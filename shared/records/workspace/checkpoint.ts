@@ -2,8 +2,9 @@ import type { Workspace } from "../../domain/workspace/workspace.js";
 import { Change } from "../core/change.js";
 import { keyIn, readRecord, sortable } from "../core/record.js";
 import type { TenantRequest } from "../core/request.js";
-import { checkpointsOf, headKey, touchesOf } from "./layout.js";
+import { checkpointsOf, headKey } from "./layout.js";
 import { latestCheckpoint, REVISIONS_PER_CHECKPOINT } from "./log.js";
+import { touchRecords } from "./touches.js";
 import { putSnapshot, stateAndLogAt } from "./values.js";
 import { hasTimeForStep, type Progress } from "../core/progress.js";
 
@@ -31,13 +32,11 @@ export async function writeCheckpoint(
   const { tenant } = request;
   const { state, entries } = await stateAndLogAt(request, head, revision);
   let change = new Change(request);
-  for (const entry of entries) {
-    for (const { key } of entry.keys) {
-      change.mark(keyIn(touchesOf(tenant, head, key), sortable(entry.revision)), entry.revision);
-      if (change.writeCount < TOUCHES_PER_COMMIT) continue;
-      if ((await change.commit()) !== "committed") return false;
-      change = new Change(request);
-    }
+  for (const [key, revisions] of touchRecords(tenant, head, entries)) {
+    change.mark(key, revisions);
+    if (change.writeCount < TOUCHES_PER_COMMIT) continue;
+    if ((await change.commit()) !== "committed") return false;
+    change = new Change(request);
   }
   const { generation, values } = state;
   const digest = putSnapshot(change, head, revision, values);

@@ -12,7 +12,8 @@ import { hasPassed, isAt, stale, type Expectation } from "../../domain/workspace
 import { keyIn } from "../core/record.js";
 import type { TenantRequest } from "../core/request.js";
 import { valuesOf } from "./layout.js";
-import { revisionsOfKey, writeRevision } from "./log.js";
+import { writeRevision } from "./log.js";
+import { revisionsOfKey } from "./touches.js";
 import { runOperation, type Attempt, type KeyedOperation } from "./operations.js";
 import { readSnapshot } from "./values.js";
 

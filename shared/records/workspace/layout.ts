@@ -32,6 +32,8 @@ export interface LogEntry {
   /** The name that the writer gave itself. Nothing checks it. */
   readonly agent?: string;
   readonly receipt: ContentRef;
+  /** The receipt has no blob, and is made again from this entry. */
+  readonly isReceiptDerived?: true;
   readonly keys: readonly {
     readonly action: Action;
     readonly key: string;
@@ -115,8 +117,11 @@ export function checkpointsOf(tenant: string, life: Lifetime): RecordRange<Check
   return narrowed(historyOf(tenant, life), "checkpoint/");
 }
 
-/** By sortable revision: one record for each revision, up to the last checkpoint, that changed the key. */
-export function touchesOf(tenant: string, life: Lifetime, key: string): RecordRange<number> {
+/** The revisions between two checkpoints that changed a key, newest first. Format 2 has one alone. */
+export type Touches = readonly number[] | number;
+
+/** By the sortable revision that each starts with, up to the last checkpoint. */
+export function touchesOf(tenant: string, life: Lifetime, key: string): RecordRange<Touches> {
   return narrowed(historyOf(tenant, life), `touch/${shortDigestOf(key)}/`);
 }
 

@@ -1,3 +1,4 @@
+import { digestOfBytes } from "../../domain/digest.js";
 import type { KeyChange, Revision } from "../../domain/workspace/edits.js";
 import {
   receiptContent,
@@ -10,9 +11,9 @@ import {
 } from "../../domain/workspace/operation.js";
 import type { Workspace } from "../../domain/workspace/workspace.js";
 import type { Change } from "../core/change.js";
-import { contentDamaged, readJsonContent } from "../core/content.js";
+import { contentDamaged, contentRef, readContent, readJsonContent } from "../core/content.js";
 import { owe } from "../core/due-work.js";
-import { readRange, walkRange } from "../core/ranges.js";
+import { readRange } from "../core/ranges.js";
 import { keyIn, shardOf, sortable, type Stored } from "../core/record.js";
 import type { TenantRequest } from "../core/request.js";
 import {
@@ -20,7 +21,6 @@ import {
   headKey,
   logOf,
   REPACK,
-  touchesOf,
   workspaceOwner,
   WORKSPACES_PER_REPACK,
   type Checkpoint,
@@ -43,10 +43,12 @@ export function writeRevision(
   const { tenant } = change.request;
   const { name, generation, revision } = workspace;
   const result = resultOf(name, workspace, cause, changes);
-  const receipt = change.putPrivateContent(
-    workspaceOwner(workspace),
-    receiptContent(operationId, result),
-  );
+  const content = receiptContent(operationId, result);
+  const isSmall = Buffer.byteLength(content) <= MAX_INLINE_RECEIPT_BYTES;
+  const isDerived = isSmall && change.request.blobs.sharesFile;
+  const receipt = isDerived
+    ? contentRef(content)
+    : change.putPrivateContent(workspaceOwner(workspace), content);
   change.save(headKey(tenant, name), workspace, head);
   change.save(keyIn(logOf(tenant, workspace), sortable(revision)), {
     generation,
@@ -55,20 +57,33 @@ export function writeRevision(
     cause,
     agent,
     receipt,
+    isReceiptDerived: isDerived || undefined,
     keys: changes.map(({ action, key, before }) => ({
       action,
       key,
       existed: before !== undefined,
     })),
-    values:
-      receipt.sizeBytes > MAX_INLINE_RECEIPT_BYTES
-        ? undefined
-        : changes.map(({ before = null, after = null }) => [before, after] as const),
+    values: isSmall
+      ? changes.map(({ before = null, after = null }) => [before, after] as const)
+      : undefined,
   });
   if (revision % REVISIONS_PER_CHECKPOINT === 0) owe(change, { kind: "checkpoint", name });
   // About one revision in so many asks for a look at the search pack, so most pay nothing for it.
   if (shardOf(`${revision} ${name}`, WORKSPACES_PER_REPACK) === 0) owe(change, REPACK);
   return succeededOperation(operationId, result, [receiptReference(operationId, receipt)]);
+}
+
+export async function readReceipt(
+  request: TenantRequest,
+  life: Lifetime,
+  entry: LogEntry,
+): Promise<Buffer> {
+  const { digest } = entry.receipt;
+  if (!entry.isReceiptDerived) return readContent(request, workspaceOwner(life), digest);
+  const result = resultOf(life.name, entry, entry.cause, await changesOf(request, life, entry));
+  const content = receiptContent(entry.operationId, result);
+  if (digestOfBytes(content) !== digest) throw contentDamaged();
+  return Buffer.from(content);
 }
 
 export async function changesOf(
@@ -120,29 +135,4 @@ export async function latestCheckpoint(
   const travel = { after: sortable(atMost + 1), descending: true, limit: 1 };
   const [checkpoint] = await readRange(request, checkpointsOf(request.tenant, life), travel);
   return checkpoint?.value;
-}
-
-/** Up to `limit` revisions in (after, through] that changed a key, newest first. */
-export async function revisionsOfKey(
-  request: TenantRequest,
-  life: Lifetime,
-  key: string,
-  { after, through, limit }: { after: number; through: number; limit: number },
-): Promise<number[]> {
-  const { tenant } = request;
-  const checkpoint = await latestCheckpoint(request, life, Number.MAX_SAFE_INTEGER - 1);
-  const indexed = Math.max(after, Math.min(through, checkpoint?.revision ?? 0));
-  const revisions: number[] = [];
-  const tail = { after: sortable(through + 1), descending: true, limit: through - indexed };
-  for await (const { value: entry } of walkRange(request, logOf(tenant, life), tail)) {
-    if (entry.keys.some((touched) => touched.key === key)) revisions.push(entry.revision);
-    if (revisions.length === limit) return revisions;
-  }
-  if (indexed === after) return revisions;
-  const older = { after: sortable(indexed + 1), descending: true, limit: limit - revisions.length };
-  const touches = await readRange(request, touchesOf(tenant, life, key), older);
-  return [
-    ...revisions,
-    ...touches.map(({ value }) => value).filter((revision) => revision > after),
-  ];
 }

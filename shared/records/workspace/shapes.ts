@@ -28,6 +28,7 @@ export const logEntryShape = z.looseObject({
     z.looseObject({ kind: z.literal("restore"), toRevision: count }),
   ]),
   receipt: z.looseObject({ digest, sizeBytes: count }),
+  isReceiptDerived: z.literal(true).optional(),
   keys: z.array(z.looseObject({ action: actionSchema, key: name, existed: z.boolean() })),
   values: z.array(z.tuple([anyJson, anyJson])).optional(),
 });

@@ -99,7 +99,8 @@ async function purgeEntries(
     if ((await change.commit()) !== "committed") return false;
   }
   const change = new Change(request);
-  await Promise.all(entries.map(({ value }) => removeBlob(change, head, value.receipt.digest)));
+  const withBlobs = entries.filter(({ value }) => !value.isReceiptDerived);
+  await Promise.all(withBlobs.map(({ value }) => removeBlob(change, head, value.receipt.digest)));
   for (const entry of entries) change.remove(entry.key, entry);
   return (await change.commit()) === "committed";
 }

@@ -12,6 +12,7 @@ interface Waiting {
 
 /** A blob waits in memory for the next transaction, so a request pays for one disk sync. */
 export class EmbeddedBlobs implements Blobs {
+  readonly sharesFile = true;
   private readonly waiting = new Map<string, Waiting>();
   /** The waiting blobs that no transaction is writing. */
   private readonly unwritten = new Map<string, Waiting>();

@@ -3,8 +3,7 @@ import { accept, refuse } from "../../domain/decision.js";
 import { failure, failureSchema, invalidArgument } from "../../domain/failure.js";
 import { count, issuedId, shortText } from "../../domain/fields.js";
 import { receiptReference } from "../../domain/workspace/operation.js";
-import { readContent } from "../../records/core/content.js";
-import { workspaceOwner } from "../../records/workspace/layout.js";
+import { readReceipt } from "../../records/workspace/log.js";
 import {
   findOperation,
   operationNotFound,
@@ -68,7 +67,7 @@ export const artifactResolve = defineTool({
       return refuse(
         invalidArgument(`The artifact has ${size_bytes} bytes. Raise max_bytes to at least that.`),
       );
-    const content = await readContent(request, workspaceOwner(ids), digest);
+    const content = await readReceipt(request, ids, entry);
     return accept({ ...issued, content_base64: content.toString("base64") });
   },
 });

@@ -16,7 +16,8 @@ import {
 } from "../../records/core/record.js";
 import type { TenantRequest } from "../../records/core/request.js";
 import { headKey, logOf, type LogEntry } from "../../records/workspace/layout.js";
-import { changesOf, revisionsOfKey } from "../../records/workspace/log.js";
+import { changesOf } from "../../records/workspace/log.js";
+import { revisionsOfKey } from "../../records/workspace/touches.js";
 import { cutPage, nextCursorSchema, openCursor, pageArguments } from "../core/paging.js";
 import { defineTool } from "../core/tool.js";
 import { workspaceIdArgument } from "./forms.js";
