@@ -1,12 +1,28 @@
 import { defineConfig } from "vitest/config";
 
+/** The `aar` command, which these start as a process, and often kill. */
+const COMMANDS = ["test/{host,e2e}/**/*.test.ts", "test/proxy/command.test.ts"];
+/** These have a config of their own. */
+const ELSEWHERE = ["test/aws/**", "test/console/**", "**/node_modules/**"];
+
+// These only stop a hang. Speed is for the benchmarks.
+const TIMEOUTS = { testTimeout: 120_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    exclude: ["test/aws/**", "test/console/**", "**/node_modules/**"],
     globalSetup: ["test/support/build-aar.ts"],
-    // These only stop a hang. Speed is for the benchmarks.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    // The default leaves one core free, which on two is half the machine.
+    maxWorkers: "100%",
+    projects: [
+      {
+        test: {
+          name: "service",
+          include: ["test/**/*.test.ts"],
+          exclude: [...COMMANDS, ...ELSEWHERE],
+          ...TIMEOUTS,
+        },
+      },
+      { test: { name: "commands", include: COMMANDS, ...TIMEOUTS } },
+    ],
   },
 });
