@@ -15,7 +15,9 @@ test("canonical JSON is that of RFC 8785", () => {
     fc.string({ unit: "binary-ascii", minLength: 100, maxLength: 6000, size: "max" }),
   );
   fc.assert(
-    fc.property(values, (value) => expect(canonicalJson(value)).toBe(canonicalize(value))),
+    fc.property(values, (value) => {
+      expect(canonicalJson(value)).toBe(canonicalize(value));
+    }),
     { seed: 1, numRuns: 500 },
   );
 });
