@@ -93,7 +93,7 @@ export function batchDefinition(arns: { readonly step: string; readonly shard: s
         name: "Collect",
         functionArn: arns.step,
         parameters: { step: "collect" },
-        exits: { done: "Finished" },
+        exits: { done: "Finished", shards: MAP_LABEL },
       }),
       Finished: { Type: "Succeed" },
     },

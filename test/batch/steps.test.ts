@@ -1,14 +1,15 @@
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { beginRequest, SETTLING_MS } from "../../shared/records/core/request.js";
 import { SHARD_ACCESS, STEP_ACCESS } from "../../shared/steps/access.js";
 import { callAsTenant } from "../../shared/steps/entry.js";
 import { takeShardStep } from "../../shared/steps/shard.js";
 import { takeStep } from "../../shared/steps/step.js";
 import { StorageError } from "../../shared/storage/store.js";
-import { tendGroup } from "../../shared/records/group/tend.js";
+import { launchGroup, tendGroup } from "../../shared/records/group/tend.js";
 import { batchesOn, numberedRows, ROUTE } from "../support/batches.js";
 import { newKey, useService, withinAccess } from "../support/service.js";
+import { commitArgs } from "../support/workflows.js";
 
 const service = useService();
 const EXECUTOR = { functionArn: "the operator's", tenants: "all", timeoutSeconds: 100 };
@@ -59,6 +60,25 @@ describe("the execution", () => {
     await aar.sweep();
     await aar.sweep();
     expect(aar.machine.started).toEqual([id]);
+  });
+
+  test("is never described by a request, which may only start it", async () => {
+    const aar = stage();
+    aar.machine.isDown = true;
+    const id = await aar.start(numberedRows(1));
+    aar.machine.isDown = false;
+    const { store, batches } = aar.runtime;
+    const status = vi.spyOn(batches.executions, "status");
+    // The sweeper starts the execution just after the request has found none.
+    async function get(keys) {
+      const items = await store.get(keys);
+      if (keys[0].sk.endsWith(id) && aar.machine.started.length === 0) await aar.tend(id);
+      return items;
+    }
+    const racing = { ...aar.runtime, store: { get, commit: (writes) => store.commit(writes) } };
+    await launchGroup(beginRequest(racing, aar.caller), id);
+    expect(aar.machine.started).toContain(id);
+    expect(status).not.toHaveBeenCalled();
   });
 
   test.each(["failed", "timed_out", "aborted"])("shows as %s until it is redriven", async (end) => {
@@ -203,6 +223,18 @@ describe("the operator's function", () => {
       return echo(executor, event);
     });
     expect(await aar.results(id)).toMatchObject([{ state: "succeeded", answer: "Say 0" }]);
+  });
+
+  test("gets the next call of a row that is reconciled after its shard has ended", async () => {
+    const aar = stage();
+    const id = await aar.prepared(257, { strategy: "iterative_refinement", max_model_calls: 2 });
+    await aar.shard(id, async () => ({ outcome: "outcome_unknown" }), { index: 1 });
+    const { job } = await aar.must("aar_rlm_status", { job_id: `${id}.256` });
+    const draft = { ...commitArgs(job), output_text: "A draft" };
+    await aar.must("aar_rlm_reconcile", draft);
+    expect(await aar.step("collect", id)).toMatchObject({ next: "shards", shards: [0, 1] });
+    await aar.shard(id, echo, { index: 1 });
+    expect((await aar.status(id)).rows.succeeded).toBe(1);
   });
 
   test("fails its shard when it keeps failing, and a redrive runs only the rest", async () => {

@@ -23,8 +23,15 @@ const MAX_DUE_LOOKED_AT = 32;
 type Tending = WorkOf<"batch" | "advance">;
 
 /** Takes a group as far as it can go: its planner makes the next calls, or it winds down. */
-export async function tendGroup(request: TenantRequest, { kind, id }: Tending): Promise<Progress> {
-  const stored = await readGroup(request, id);
+export async function tendGroup(request: TenantRequest, work: Tending): Promise<Progress> {
+  return tend(request, work, await readGroup(request, work.id));
+}
+
+async function tend(
+  request: TenantRequest,
+  { kind, id }: Tending,
+  stored: Stored<Group> | undefined,
+): Promise<Progress> {
   if (stored === undefined || stored.value.finishedAt !== undefined) return "done";
   const group = stored.value;
   const now = request.world.now();
@@ -63,8 +70,9 @@ async function watchExecution(
 /** Gets a group that was just started or stopped going. The sweeper does what this does not. */
 export function launchGroup(request: TenantRequest, id: string): Promise<void> {
   return startOn(request, { kind: "batch", id }, async (brief, work) => {
-    const group = (await readGroup(brief, id))?.value;
-    return group?.execution && !group.stop ? "more" : tendGroup(brief, work);
+    const stored = await readGroup(brief, id);
+    // Only the sweeper may describe an execution.
+    return stored?.value.execution && !stored.value.stop ? "more" : tend(brief, work, stored);
   });
 }
 
