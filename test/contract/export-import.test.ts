@@ -231,6 +231,27 @@ describe("an import", () => {
     expect(await readEverything(target)).toEqual(await readEverything(source));
   });
 
+  test("is not refused when another finishes the same unit in the middle of its read", async () => {
+    const { target, file } = await cutShort();
+    let isRacing = true;
+    const wrap = ({ store }) => ({
+      store: {
+        query: (range) => store.query(range),
+        commit: (writes) => store.commit(writes),
+        async get(keys) {
+          // Only the steps after a unit's start also read its records.
+          if (!isRacing || !keys.some(({ sk }) => sk.includes("/log/"))) return store.get(keys);
+          isRacing = false;
+          const [head] = await store.get(keys);
+          await importInto(target, file);
+          return [head, ...(await store.get(keys)).slice(1)];
+        },
+      },
+    });
+    expect(outcomes(await importInto(target.another({ wrap }), file))).toEqual(["present"]);
+    expect(isRacing).toBe(false);
+  });
+
   test("that was cut short leaves its name free, and is swept away", async () => {
     const { target } = await cutShort();
     const mine = await openWorkspace(target, "large");

@@ -7,7 +7,7 @@ import { contextContents } from "../context/layout.js";
 import { dueWorkKey, owe } from "../core/due-work.js";
 import { jobTombstoneKey } from "../job/layout.js";
 import { readRange } from "../core/ranges.js";
-import { keyIn, type RecordKey, type Stored } from "../core/record.js";
+import { keyIn, readRecord, type RecordKey, type Stored } from "../core/record.js";
 import type { TenantRequest } from "../core/request.js";
 import { transact } from "../core/transact.js";
 import {
@@ -123,8 +123,13 @@ function take(request: TenantRequest, unit: HeadEntry, step: Step): Promise<Deci
         owe(change, { kind: "abandon-import", owner });
         return accept("busy");
       }
-      if (arrival === undefined && !step.mayBegin)
+      if (arrival === undefined && !step.mayBegin) {
+        // The reads are no snapshot, so the unit may have been finished between two of them.
+        const now = await readRecord(request, headKey);
+        if (now && now.tag !== head?.tag)
+          return accept(tags.includes(now.tag) ? "imported" : "present");
         return refuse(invalidArgument("Its start has not arrived. Import the file again."));
+      }
       const outcome = await step.write({ head, arrival, grave, others }, change);
       for (const [index, stored] of [head, arrival, grave].entries()) {
         const key = keys[index] as RecordKey<unknown>;
