@@ -76,6 +76,29 @@ test("a cancelled run sends nothing more, and keeps the answer that was on its w
   expect((await runOnce(chat("One."))).text).toBe(await answer);
 });
 
+test("an answer is kept that comes after its call was cancelled and its run given up", async () => {
+  const { must } = world.service;
+  const { run_id } = await must("aar_data_run", {
+    name: "a",
+    work_id: "run-a",
+    idempotency_key: "k",
+  });
+  const worst = { input_tokens: 1, output_tokens: 1, is_bound: true };
+  await must("aar_data_call", {
+    run_id,
+    number: 0,
+    model: "m",
+    identity: "i",
+    request: "r",
+    worst,
+  });
+  await must("aar_rlm_cancel", commandArgs(await statusOf(`${run_id}.0`)));
+  await must("aar_data_end", { run_id });
+  await must("aar_data_report", { run_id, number: 0, outcome: "succeeded", output_text: "Late." });
+  const { calls } = await must("aar_rlm_trace", { job_id: run_id });
+  expect(calls).toMatchObject([{ committed_outcome: "outcome_unknown", output: "Late." }]);
+});
+
 test("P8: export, import, delete, retention and erase cover a run and its long texts", async () => {
   const source = world.service;
   world.provider.script = () => ({ text: noise(900_000) });

@@ -12,6 +12,7 @@ import {
   type Job,
   type JobSpec,
   type Report,
+  reportOf,
 } from "../../../domain/job/job.js";
 import { costOf } from "../../../domain/job/money.js";
 import { bindingConflict, jobNotFound } from "../../../domain/job/refusals.js";
@@ -202,7 +203,9 @@ export function reportOn(
       const { call, phase } = job.progress;
       const isOpen = callInFlight(job) !== undefined;
       // The run may have been given up while its host was only slow.
-      const isLate = phase === "indeterminate" && report.outcome !== "outcome_unknown";
+      const isUnknown =
+        call && reportOf(call)?.outcome === "outcome_unknown" && phase !== "cancelled";
+      const isLate = isUnknown && report.outcome !== "outcome_unknown";
       if (!call || !isClaimed(call) || !(isOpen || isLate)) return accept(job);
       const { callId, ticket } = call;
       const commit = {
