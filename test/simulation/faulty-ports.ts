@@ -3,6 +3,7 @@ import type { Blobs } from "../../shared/storage/blobs.js";
 import { assertDynamoDbAccepts } from "../../shared/storage/embedded/dynamodb-limits.js";
 import { keyOf, StorageError } from "../../shared/storage/store.js";
 import type { CommitOutcome, Item, Key, Range, Store, Write } from "../../shared/storage/store.js";
+import type { Executions } from "../../shared/records/group/settings.js";
 import type { Call } from "./checker/history.js";
 import type { Stage } from "./stage.js";
 
@@ -136,7 +137,21 @@ export class FaultyStore extends FaultyPort implements Store {
   }
 }
 
+export class FaultyExecutions extends FaultyPort implements Executions {
+  start(tenant: string, batchId: string): Promise<void> {
+    this.need("executions:start");
+    return this.write(() => this.stage.machine.start(tenant, batchId));
+  }
+
+  status(batchId: string) {
+    this.need("executions:describe");
+    return this.read(() => this.stage.machine.status(batchId));
+  }
+}
+
 export class FaultyBlobs extends FaultyPort implements Blobs {
+  readonly sharesFile = this.stage.scenario.sharesFile;
+
   put(key: string, bytes: Uint8Array): Promise<void> {
     this.need("blobs:put");
     return this.write(() => void this.stage.storage.blobs.set(key, bytes));

@@ -1,11 +1,22 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { relative } from "node:path";
+import { join, relative } from "node:path";
 import { compileFunction } from "node:vm";
 import { build, type Plugin } from "esbuild";
 import { ROOT } from "../../scripts/bundle.js";
 import type { PlantedBug } from "./planted-bugs.js";
 import type * as Run from "./run.js";
+
+/** A step runs tools in its own process. This puts each of those requests into the history too. */
+const TAP: Plugin = {
+  name: "tap",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /\/execute\.js$/ }, ({ importer }) =>
+      importer.endsWith("function-call.ts")
+        ? { path: join(ROOT, "test/simulation/tap.ts") }
+        : undefined,
+    ),
+};
 
 /**
  * Bundles the service with the simulator, in memory. A bundle loads nothing late, which would
@@ -38,7 +49,7 @@ export async function loadSimulator(bug?: PlantedBug): Promise<typeof Run> {
     format: "cjs",
     platform: "node",
     target: "node20.19",
-    plugins: bug ? [planter] : [],
+    plugins: bug ? [TAP, planter] : [TAP],
   });
   for (const [file, text] of unplanted)
     throw new Error(`Cannot plant "${bug!.name}": ${file} must hold this exactly once: ${text}`);

@@ -13,6 +13,11 @@ const [WORKSPACES, JOBS, BATCHES, WIDE] = ["workspaces", "jobs", "batches", "wid
 const ERASURE = ({ eraseAt }: Scenario) => eraseAt < 1;
 const REUSE = (scenario: Scenario) => JOBS(scenario) && scenario.reuseShare > 0;
 const MONEY = (scenario: Scenario) => !WORKSPACES(scenario) && scenario.pricedShare > 0;
+const RUNS = about("runs");
+const MACHINE = ({ hasMachine }: Scenario) => hasMachine;
+const MOVE = ({ moveAt }: Scenario) => moveAt <= 1;
+const TYPED = (scenario: Scenario) => JOBS(scenario) && scenario.typedShare > 0;
+const both = (one, other) => (scenario: Scenario) => one(scenario) && other(scenario);
 const ANY = () => true;
 
 const bug = (name: string, isReached, file: string, ...pairs: [string, string][]): PlantedBug => ({
@@ -197,5 +202,108 @@ export const PLANTED_BUGS: readonly PlantedBug[] = [
   bug("An erasure does not wait for late writes", ERASURE, "records/tenant/erase", [
     "world.now() >= erasure.settledAt",
     "true",
+  ]),
+  bug("A pass clears work that was owed again meanwhile", WIDE, "records/core/settle", [
+    "change.remove(due.key, due)",
+    "change.unmark(due.key)",
+  ]),
+
+  bug("A retried commit claims a second next call", JOBS, "tools/job/claim-after", [
+    "    idempotency_key,\n",
+    "    idempotency_key: request.ids.next(),\n",
+  ]),
+  bug("A commit's next claim leaves its job", JOBS, "tools/job/claim-after", [
+    "job_id: parseMemberId(job_id)?.groupId ?? job_id,",
+    "",
+  ]),
+
+  bug("A repair that does not fit is repaired again", TYPED, "domain/job/commit", [
+    "if (repairs > 0)",
+    "if (repairs > 1)",
+  ]),
+  bug("A reconciled answer is not held to its schema", TYPED, "records/job/report", [
+    "await judged(commit.report, job, texts)",
+    'command.name === "commit" ? await judged(commit.report, job, texts) : commit.report',
+  ]),
+  bug("A request's key leaves out its schema", both(TYPED, REUSE), "domain/job/reuse", [
+    "requestDigest(spec, promptDigest)",
+    "promptDigest",
+  ]),
+  bug("A schema goes to a host that cannot send it", TYPED, "records/job/claim", [
+    "job.spec.extras && !acceptsRequest",
+    "false",
+  ]),
+
+  bug("Two attempts at a step share a claim's key", MACHINE, "steps/function-call", [
+    "CLAIM_KEY_PREFIX + runtime.ids.next()",
+    "CLAIM_KEY_PREFIX + call.call_id",
+  ]),
+  bug("A step never gives up a lost ticket", MACHINE, "steps/shard", [
+    "if (leftMs > 0) continue;",
+    "continue;",
+  ]),
+  bug("A step gives up a ticket whose function still runs", MACHINE, "steps/shard", [
+    "if (leftMs > 0) continue;",
+    "",
+  ]),
+  bug("A step drops an answer that comes late", MACHINE, "steps/function-call", [
+    "isCommit ? rlmCommitModelCall : rlmReconcile",
+    "rlmCommitModelCall",
+  ]),
+  bug("A step runs a call too many at once", MACHINE, "steps/lanes", [
+    "running.size >= width",
+    "running.size > width",
+  ]),
+  bug("A row reopened after its shard is never run", both(MACHINE, BATCHES), "steps/step", [
+    "pending > 0 ?",
+    "false ?",
+  ]),
+
+  bug("A program that runs again pays for a cut answer again", RUNS, "domain/job/reuse", [
+    " || isCutAlike)",
+    ")",
+  ]),
+  bug("A program's second sample is its first", RUNS, "records/group/run/call", [
+    "sample: asked.sample",
+    "sample: 1",
+  ]),
+  bug("A reused answer's pieces stay with the run that paid", RUNS, "records/group/run/call", [
+    "await copyPieces(change, jobOwner(source), runId, output);",
+    "",
+  ]),
+  bug("A run that was given up drops a late answer", RUNS, "records/group/run/call", [
+    "!(isOpen || isLate)",
+    "!isOpen",
+  ]),
+  bug("A call with no bound is made under a budget", RUNS, "records/group/run/call", [
+    " || (isCapped && !asked.isBounded)",
+    "",
+  ]),
+
+  bug("An export leaves out the keys of answers", both(MOVE, REUSE), "records/tenant/export", [
+    "all(answerShards(tenant),",
+    "all([],",
+  ]),
+  bug("An export leaves out idempotency keys", MOVE, "records/tenant/export", [
+    "all(idempotencyShards(tenant),",
+    "all([],",
+  ]),
+  bug("An export leaves out a job's long texts", both(MOVE, JOBS), "records/tenant/export-unit", [
+    "isInline &&= text.content !== undefined;",
+    "",
+  ]),
+  bug(
+    "An import offers a call that its source may run",
+    both(MOVE, JOBS),
+    "records/tenant/import-head",
+    ["held(head.value)", "head.value"],
+  ),
+  bug("An import shows a unit before its last part", MOVE, "tools/data/import", [
+    "!(unfinished && index === deliveries.length - 1)",
+    "true",
+  ]),
+  bug("An import leaves a group running", both(MOVE, BATCHES), "records/group/lifecycle", [
+    'closed(change, group, { reason: "imported", at: change.now })',
+    "group",
   ]),
 ];

@@ -1,9 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import { SETTLING_MS } from "../../shared/records/core/request.js";
-import { Caller, type Action, type Tenant } from "./callers/caller.js";
+import { Caller, newTenant, type Action } from "./callers/caller.js";
 import { finishWork, readBack } from "./callers/finish.js";
 import { batchActions, wideActions } from "./callers/groups.js";
 import { jobActions, takeTicket } from "./callers/jobs.js";
+import { Move } from "./callers/move.js";
+import { runActions } from "./callers/programs.js";
 import { workspaceActions } from "./callers/workspaces.js";
 import { check } from "./checker/check.js";
 import type { History } from "./checker/history.js";
@@ -16,11 +18,15 @@ const TOPICS = {
   jobs: jobActions,
   batches: batchActions,
   wide: wideActions,
+  runs: runActions,
 };
 
 /** The callers stop after this long, even if a broken service has answered few of them. */
 const MAX_BUSY_MS = 3_600_000;
 const CLOSING_ROUNDS = 3;
+/** A step's lost ticket is given up after minutes, so these rounds are long. */
+const MACHINE_ROUND_MS = 200_000;
+const MAX_ROUNDS = 100;
 const SWEEPS_AFTER_ERASE = 6;
 
 /** One seed's history, and what the checker makes of it. */
@@ -38,6 +44,7 @@ export async function simulate(seed: number) {
     events,
     limits,
     ...storage.contents(),
+    executions: stage.machine.unfinished(),
   };
   return { scenario, history, operations, faultCounts, ...check(history) };
 }
@@ -51,10 +58,10 @@ function isUnanswered({ events }: Stage) {
 
 async function play(stage: Stage): Promise<void> {
   const { scenario, scheduler } = stage;
-  const tenants = Array.from({ length: scenario.tenants }, (_, n): Tenant => {
-    const id = stage.random.hex().padEnd(32, String(n));
-    return { id, jobs: [], wideJobs: [], batches: [], operations: [], isErased: false };
-  });
+  const [destination, ...tenants] = Array.from({ length: scenario.tenants + 1 }, (_, n) =>
+    newTenant(stage.random.hex().padEnd(32, String(n))),
+  );
+  const move = new Move(stage, tenants[0], destination);
   const callersNamed = (name: string) =>
     tenants.map((tenant, n) => new Caller(stage, tenant, tenants.at(n - 1)!, name));
   const actions: Action[] = scenario.topics.flatMap((topic) => TOPICS[topic](scenario));
@@ -63,17 +70,31 @@ async function play(stage: Stage): Promise<void> {
     ...hosts.flat().map((caller) => work(caller, actions)),
     ...Array.from({ length: scenario.sweepers }, () => keepSweeping(stage)),
     eraseInTime(callersNamed("owner").at(-1)!),
+    scenario.moveAt < 1 && reach(stage, scenario.moveAt).then(() => move.begin()),
   ]);
 
   stage.isCalm = true;
   const operators = callersNamed("operator").filter(({ tenant }) => !tenant.isErased);
   const hasJobs = scenario.topics.some((topic) => topic !== "workspaces");
-  for (let round = 0; round <= CLOSING_ROUNDS; round++) {
-    await scheduler.sleep(SETTLING_MS);
+  for (let [round, quiet] = [0, 0]; quiet <= CLOSING_ROUNDS && round < MAX_ROUNDS; round++) {
+    const isRunning = stage.machine.unfinished().length > 0;
+    quiet = isRunning ? 0 : quiet + 1;
+    await scheduler.sleep(isRunning ? MACHINE_ROUND_MS : SETTLING_MS);
     await stage.sweep();
-    if (hasJobs && round < CLOSING_ROUNDS) await Promise.all(operators.map(finishWork));
+    if (hasJobs && quiet <= CLOSING_ROUNDS) await Promise.all(operators.map(finishWork));
   }
+  stage.machine.stop();
   await Promise.all(operators.map(readBack));
+  if (scenario.moveAt === 1) {
+    stage.isCalm = false;
+    await move.begin();
+    stage.isCalm = true;
+  }
+  if (scenario.moveAt <= 1) await move.end();
+}
+
+async function reach(stage: Stage, progress: number): Promise<void> {
+  while (isBusy(stage) && stage.progress < progress) await stage.scheduler.sleep(100);
 }
 
 const isBusy = (stage: Stage) => stage.progress < 1 && stage.scheduler.elapsedMs < MAX_BUSY_MS;
@@ -87,7 +108,7 @@ async function work(caller: Caller, actions: readonly Action[]): Promise<void> {
     if (stage.strikes("restored caller")) {
       for (const [tool, args] of caller.restore()) {
         const reply = await caller.send(tool, args);
-        if (tool.startsWith("aar_rlm_claim")) takeTicket(caller, reply);
+        if (tool.startsWith("aar_rlm_claim") || args.claim_next) takeTicket(caller, reply);
       }
     }
     let point = random.fraction() * total;
@@ -105,7 +126,7 @@ async function keepSweeping(stage: Stage): Promise<void> {
 async function eraseInTime(owner: Caller): Promise<void> {
   const { stage, scenario, tenant } = owner;
   if (scenario.eraseAt === Infinity) return;
-  while (isBusy(stage) && stage.progress < scenario.eraseAt) await stage.scheduler.sleep(100);
+  await reach(stage, scenario.eraseAt);
   const args = { action: "start", confirm: "erase everything" };
   while (!(await owner.ask("aar_data_erase", args)).erasing_since)
     if (stage.scheduler.elapsedMs > MAX_BUSY_MS) return;

@@ -14,7 +14,23 @@ const FAULT_CEILINGS = {
   "lost response": 0.1,
   "duplicated request": 0.15,
   "restored caller": 0.02,
+  "repeated step": 0.3,
+  "busy function": 0.3,
+  "broken function": 0.4,
+  "killed program": 0.15,
+  "killed import": 0.1,
 };
+
+const TOPICS = [
+  ...Array(4).fill(["workspaces"]),
+  ...Array(4).fill(["jobs"]),
+  ["batches"],
+  ["batches"],
+  ["wide"],
+  ["runs"],
+  ["runs"],
+  ["workspaces", "jobs", "batches", "wide", "runs"],
+] as string[][];
 
 export type Fault = keyof typeof FAULT_CEILINGS;
 export const FAULTS = Object.keys(FAULT_CEILINGS) as Fault[];
@@ -24,6 +40,9 @@ export type Scenario = ReturnType<typeof drawScenario>;
 /** Runs differ in kind, since a mix of everything at once never goes deep into anything. */
 export function drawScenario(random: Random) {
   const chances = FAULTS.map((fault) => [fault, FAULT_CEILINGS[fault] * random.pick([0, 0.2, 1])]);
+  const topics = random.pick(TOPICS);
+  const hasMachine = (topics.includes("batches") || topics.includes("wide")) && random.chance(0.5);
+  const moves = !hasMachine && random.chance(0.12);
   return {
     chances: Object.fromEntries(chances) as Record<Fault, number>,
     operations: random.pick([500, 1500, 3000]),
@@ -33,36 +52,35 @@ export function drawScenario(random: Random) {
     sweepers: random.pick([1, 1, 2]),
     sweepPauseMs: random.pick([500, 3000, 20_000]),
     thinkingMs: random.pick([2, 30, 400]),
-    topics: random.pick([
-      ["workspaces"],
-      ["workspaces"],
-      ["workspaces"],
-      ["workspaces"],
-      ["jobs"],
-      ["jobs"],
-      ["jobs"],
-      ["jobs"],
-      ["batches"],
-      ["wide"],
-      ["workspaces", "jobs", "batches", "wide"],
-    ]),
-    workspaceNames: ["plan", "notes", "Plan", "log"].slice(0, random.pick([1, 2, 4])),
+    topics,
+    workspaceNames: ["plan", "notes", "Plan", "log"].slice(0, random.pick([1, 2, moves ? 3 : 4])),
     /** How readily callers cancel, restore and delete. */
     destructiveness: random.pick([0, 0.3, 1]),
     contextRows: random.pick([3, 3, 3, 8, 8, 8, 8, 20, 20, 20, 20, 40, 40, 40, 90, 90, 270]),
     /** The share of the operations after which the last tenant is erased. */
     eraseAt: random.chance(0.1) ? random.fraction() : Infinity,
     /** The share of the operations after which the operator turns retention on. */
-    retainAt: random.chance(0.2) ? random.fraction() : Infinity,
+    retainAt: !moves && random.chance(0.2) ? random.fraction() : Infinity,
     retentionMs: random.pick([100, 3000]),
     limits: {
       workspaces_per_tenant: 3,
       keys_per_workspace: 5,
-      rlm_jobs_per_tenant: random.chance(0.15) ? 6 : null,
+      rlm_jobs_per_tenant: !moves && random.chance(0.15) ? 6 : null,
     },
     /** The shares of new work that ask for reuse, and that have a price. */
     reuseShare: random.pick([0, 0.7, 1]),
     pricedShare: random.pick([0, 0.8, 1]),
     hasCap: random.chance(0.3),
+    /** Whether blobs lie with the records, as in the embedded store, where a small receipt has none. */
+    sharesFile: random.chance(0.5),
+    /** The share of new jobs and batches that have an output schema. */
+    typedShare: random.pick([0, 0, 0.5, 1]),
+    /** Whether a state machine takes the steps of groups, as on AWS, or the sweeper does. */
+    hasMachine,
+    /**
+     * The share of the operations after which the first tenant is exported into a new one. At 1 its
+     * work has finished. Such a run has no retention or limit that would take from the copy.
+     */
+    moveAt: moves ? random.pick([1, 0.3 + 0.6 * random.fraction()]) : Infinity,
   };
 }

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { integerBetween } from "../../host/cli/option-parsers.js";
+import { countsOf, NO_COUNTS, summaryOf } from "./counts.js";
 import { loadSimulator } from "./load.js";
 import { FAULTS } from "./scenario.js";
 import { storyOf } from "./story.js";
@@ -21,6 +22,7 @@ const flags = new Command("npm run simulate --")
 
 const { simulate } = await loadSimulator();
 const faults = Object.fromEntries(FAULTS.map((fault) => [fault, 0]));
+const counts = { ...NO_COUNTS };
 let operations = 0;
 let failures = 0;
 
@@ -28,6 +30,7 @@ for (let runs = 1; runs <= flags.runs; runs++) {
   const seed = flags.seed + runs - 1;
   const run = await simulate(seed);
   operations += run.operations;
+  for (const [name, count] of Object.entries(countsOf(run.history))) counts[name] += count;
   for (const fault of FAULTS) faults[fault] += run.faultCounts[fault] ?? 0;
   if (run.violation) {
     failures++;
@@ -40,6 +43,7 @@ for (let runs = 1; runs <= flags.runs; runs++) {
     );
 }
 const { user, system } = process.cpuUsage();
+console.log(summaryOf(counts));
 console.log(`Faults: ${FAULTS.map((fault) => `${fault} ${faults[fault]}`).join(", ")}.`);
 console.log(`Processor time: ${Math.round((user + system) / 1e6)} s.`);
 process.exitCode = failures > 0 ? 1 : 0;

@@ -40,6 +40,12 @@ function describe({ call, timeMs, what }: Event): string {
         .join(", ")}`;
     case "execution":
       return `${start} runs the model for ${what.ticket.job_id}`;
+    case "answer":
+      return `${start} hears from the function about ${what.ticket.job_id}`;
+    case "move":
+      return `${start} begins to export ${what.from}`;
+    case "arrival":
+      return `${start} has imported everything`;
     case "fault":
       return `${start} meets a fault: ${what.fault}`;
     case "breach":

@@ -12,7 +12,23 @@ export interface Tenant {
   readonly wideJobs: string[];
   readonly batches: string[];
   readonly operations: any[];
+  readonly runs: string[];
+  /** The keyed requests that are known to have taken effect. */
+  readonly requests: [tool: string, args: any][];
   isErased: boolean;
+}
+
+export function newTenant(id: string): Tenant {
+  return {
+    id,
+    jobs: [],
+    wideJobs: [],
+    batches: [],
+    operations: [],
+    runs: [],
+    requests: [],
+    isErased: false,
+  };
 }
 
 /** What a restore takes back in time, with the counter from which keys are made. */
@@ -30,6 +46,8 @@ export class Caller {
   readonly random: Random;
   readonly scenario: Scenario;
   memory: Memory = { keyCount: 0, handles: {}, reports: [] };
+  /** What its last program left on disk when it was killed. */
+  journal?: { readonly run_id: string; readonly report?: object };
   private backup = { memory: { ...this.memory }, requests: [] as [string, any][] };
   private keysEverMade = 0;
   private freshKey?: string;
@@ -58,7 +76,7 @@ export class Caller {
   }
 
   /** Something that this tenant knows of or, now and then, that another does. */
-  known(list: "jobs" | "wideJobs" | "batches" | "operations", count = 3): any {
+  known(list: "jobs" | "wideJobs" | "batches" | "runs" | "operations", count = 3): any {
     const { random } = this;
     const ids = (random.chance(0.02) ? this.neighbour : this.tenant)[list];
     return random.recent(ids, random.chance(0.1) ? Infinity : count);
@@ -83,6 +101,8 @@ export class Caller {
       }
       const reply = await stage.deliver(tenant.id, tool, args);
       const isLost = reply === undefined || stage.strikes("lost response", reply.call);
+      if (reply?.result.replayed === false || reply?.result.run_id)
+        tenant.requests.push([tool, args]);
       if (!isLost && !reply.result.failure?.retryable) return reply;
       if (random.chance(0.1)) break;
       await stage.scheduler.sleep(random.fraction() * 50);

@@ -1,6 +1,7 @@
 import type { Caller } from "./caller.js";
 import { readResults } from "./groups.js";
 import { claimNext, commitReport, settleTicket, trace } from "./jobs.js";
+import { giveUp } from "./programs.js";
 import { resolveReceipt } from "./workspaces.js";
 
 const TICKET_PHASES = ["awaiting_caller_result", "cancel_requested", "indeterminate"];
@@ -18,13 +19,19 @@ async function listAll(caller: Caller, tool: string, field: string, args = {}): 
   return all;
 }
 
-const isWide = (id: string) => id.endsWith("-w");
+const isWide = (id: string) => /-[wr]$/.test(id);
 
-/** Gives how many tickets it found. It knows only what the lists say. */
+/** The service must give up such a ticket by itself. */
+const isOutWithStep = ({ phase, active_ticket }) =>
+  phase === "awaiting_caller_result" &&
+  active_ticket.claim_idempotency_key.startsWith("batch-step-");
+
+/** Gives how many tickets it settled. It knows only what the lists say. */
 async function settleTickets(caller: Caller): Promise<number> {
   const jobs = await listAll(caller, "aar_rlm_list", "jobs");
   const groups: object[] = [];
-  for (const { job_id } of jobs.filter((job) => isWide(job.job_id))) {
+  for (const { job_id, phase } of jobs.filter((job) => isWide(job.job_id))) {
+    if (job_id.endsWith("-r") && phase === "running") await giveUp(caller, job_id);
     const { job } = await caller.ask("aar_rlm_status", { job_id });
     if (job?.calls.claimed + job?.calls.indeterminate > 0) groups.push({ parent_job_id: job_id });
   }
@@ -34,11 +41,13 @@ async function settleTickets(caller: Caller): Promise<number> {
     for (const phase of TICKET_PHASES)
       jobs.push(...(await listAll(caller, "aar_rlm_list", "jobs", { ...group, phase })));
   const open = jobs.filter(({ job_id, phase }) => !isWide(job_id) && TICKET_PHASES.includes(phase));
+  let settled = 0;
   for (const { job_id } of open) {
     let { job } = await caller.ask("aar_rlm_status", { job_id });
-    while (job?.active_ticket) ({ job } = await settleTicket(caller, job));
+    for (; job?.active_ticket && !isOutWithStep(job); settled++)
+      ({ job } = await settleTicket(caller, job));
   }
-  return open.length;
+  return settled;
 }
 
 /** Does what hosts and an operator owe: runs open calls and settles tickets. It cancels nothing. */

@@ -1,15 +1,8 @@
 import { MAX_OUTPUT_TOKENS, moneyActions, moneyTerms, reuseTerms, sometimes } from "./money.js";
 import type { Scenario } from "../scenario.js";
 import type { Action, Caller } from "./caller.js";
-import {
-  attend,
-  claimNext,
-  command,
-  commitReport,
-  MAX_RESULT_BYTES,
-  ROUTE,
-  trace,
-} from "./jobs.js";
+import { attend, claimNext, command, commitReport, ROUTE, trace } from "./jobs.js";
+import { MAX_RESULT_BYTES, SCHEMA } from "./model.js";
 
 const context_id = "rows";
 
@@ -45,10 +38,17 @@ function batchLimits(caller: Caller) {
   };
 }
 
+/** With a state machine, most groups are run by the operator's function. */
+function routeOf(caller: Caller) {
+  const isFunction = caller.scenario.hasMachine && caller.random.chance(0.7);
+  return isFunction ? { ...ROUTE, executor_kind: "function" } : ROUTE;
+}
+
 function startBatch(caller: Caller) {
   const calls = caller.random.pick([1, 1, 2]);
   return launch(caller, "aar_batch_start", {
-    ...ROUTE,
+    ...routeOf(caller),
+    output_schema: sometimes(caller, caller.scenario.typedShare, SCHEMA),
     ...batchLimits(caller),
     ...reuseTerms(caller),
     ...moneyTerms(caller),
@@ -90,7 +90,8 @@ function startWide(caller: Caller, earlier?: any) {
   const strategy =
     earlier?.spec.strategy ?? random.pick(["map_reduce", "classify", "classify", "explore"]);
   return launch(caller, "aar_rlm_start", {
-    ...ROUTE,
+    ...routeOf(caller),
+    ...(earlier && { executor_kind: earlier.spec.executor_kind }),
     context_id,
     query: "Which row?",
     strategy,

@@ -7,40 +7,16 @@ import {
   usageOf,
 } from "./money.js";
 import type { Scenario } from "../scenario.js";
-import { finding, labelling, searching } from "../../support/scripted-reader.js";
+import { LONG, MAX_RESULT_BYTES, outcomeFor, outputFor, SCHEMA } from "./model.js";
 import type { Reply } from "../stage.js";
 import type { Action, Caller } from "./caller.js";
 
 export const ROUTE = { executor_kind: "scripted", requested_model: "none" };
-export const MAX_RESULT_BYTES = 4000;
-/** Past this size a text leaves its record for a blob. */
-const LONG = "y".repeat(2100);
-const TOO_LONG = "z".repeat(MAX_RESULT_BYTES + 1);
 
-const label = labelling((text) => /red|blue/.exec(text)?.[0]);
-const find = finding("vault");
-const search = searching("vault");
-
-function outputFor({ random }: Caller, prompt: string): string {
-  if (prompt.startsWith("Say ")) return random.hex() + (random.chance(0.1) ? LONG : "");
-  if (prompt.includes("<records-")) return random.chance(0.1) ? "No idea." : label(prompt);
-  return /<(text|notes)-/.test(prompt)
-    ? find(prompt)
-    : prompt.includes('"search"')
-      ? search(prompt)
-      : random.hex();
-}
-
-function outcomeFor(caller: Caller, prompt: string, ticket): object {
-  const kind = caller.random.below(100);
-  const usage = usageOf(caller, ticket);
-  if (kind < 4)
-    return { outcome: "failed_certain", failure_code: "REFUSED", ...(kind < 2 && usage) };
-  if (kind < 10) return { outcome: "outcome_unknown" };
-  const output_text = kind < 11 ? TOO_LONG : outputFor(caller, prompt);
-  const output_truncated = kind < 16 && prompt.startsWith("Say ");
-  return { outcome: "succeeded", output_text, output_truncated, ...usage };
-}
+/** Now and then a host does not say that it can send a schema. */
+const accepting = ({ stage, random }: Caller) => ({
+  accepts_request: stage.isCalm || random.chance(0.9),
+});
 
 const naming = ({ job_id, call_id, ticket_digest }, expected_revision: number) => ({
   job_id,
@@ -50,11 +26,9 @@ const naming = ({ job_id, call_id, ticket_digest }, expected_revision: number) =
 });
 
 /** Runs the model if the rule for hosts allows, and keeps the outcome for a commit. */
-export function takeTicket(
-  caller: Caller,
-  reply: Reply | undefined,
-  prompt = "Say again",
-): boolean {
+export function takeTicket(caller: Caller, sent: Reply | undefined, prompt = "Say again"): boolean {
+  const isCommit = sent?.call.tool === "aar_rlm_commit_model_call";
+  const reply = isCommit ? { ...sent, result: sent.result.next ?? {} } : sent;
   const { job, call, ticket = job?.active_ticket } = reply?.result ?? {};
   if (!reply || !caller.mayExecute(reply, ticket)) return false;
   caller.stage.record(reply.call, { kind: "execution", ticket });
@@ -70,16 +44,24 @@ export async function commitReport(caller: Caller) {
   const [report, ...rest] = caller.memory.reports;
   if (report === undefined) return;
   caller.memory.reports = rest;
-  const commit = (args) =>
-    caller.ask("aar_rlm_commit_model_call", { ...args, idempotency_key: caller.newKey() });
-  const { failure } = await commit(report);
+  const next = sometimes(caller, caller.stage.isCalm ? 0 : 0.3, {
+    claim_next: true,
+    ...accepting(caller),
+  });
+  async function commit(outcome) {
+    const args = { ...outcome, ...next, idempotency_key: caller.newKey() };
+    const reply = await caller.send("aar_rlm_commit_model_call", args);
+    takeTicket(caller, reply);
+    return reply?.result.failure;
+  }
+  const failure = await commit(report);
   const [phase, revision] = failure?.details ?? [];
   if (phase?.value === "cancel_requested")
     await commit({ ...report, expected_revision: Number(revision.value) });
 }
 
 export async function claimNext(caller: Caller, within?: object): Promise<boolean> {
-  const args = { ...ROUTE, ...within, idempotency_key: caller.newKey() };
+  const args = { ...ROUTE, ...within, ...accepting(caller), idempotency_key: caller.newKey() };
   const reply = await caller.send("aar_rlm_claim_next", args);
   if (!takeTicket(caller, reply)) return false;
   caller.tenant.jobs.push(reply!.result.job.job_id);
@@ -116,6 +98,7 @@ async function claim(caller: Caller, { job_id, revision, pending_call }) {
     expected_revision: revision,
     call_id: pending_call.call_id,
     call_spec_digest: pending_call.spec_digest,
+    ...accepting(caller),
     idempotency_key: caller.newKey(),
   });
   takeTicket(caller, reply, pending_call.prompt);
@@ -148,6 +131,7 @@ async function start(caller: Caller) {
     ...moneyTerms(caller),
     work_id: sometimes(caller, 0.6, `job-shared${Math.floor(caller.stage.progress * 6)}`),
     query: `Say ${topic}${random.chance(0.1) ? LONG : ""}`,
+    output_schema: sometimes(caller, caller.scenario.typedShare, SCHEMA),
     strategy: calls === 1 ? "single_call" : "iterative_refinement",
     max_model_calls: calls,
     max_output_tokens_per_call: MAX_OUTPUT_TOKENS + random.pick([0, 0, 1]),

@@ -3,11 +3,13 @@ import type { Scenario } from "../scenario.js";
 
 export const MAX_OUTPUT_TOKENS = 12;
 
-export const sometimes = <T>({ random }: Caller, chance: number, value: T) =>
+export type Drawing = Pick<Caller, "random">;
+
+export const sometimes = <T>({ random }: Drawing, chance: number, value: T) =>
   random.chance(chance) ? value : undefined;
 
 /** A provider bills a call one way, whoever reports it. Now and then a host does not know how. */
-export function usageOf(caller: Caller, { ticket_digest }): object | undefined {
+export function usageOf(caller: Drawing, { ticket_digest }): object | undefined {
   const drawn = Number.parseInt(ticket_digest.slice(-4), 16);
   const usage = { input_tokens: drawn % 5, output_tokens: 1 + (drawn % MAX_OUTPUT_TOKENS) };
   return sometimes(caller, 0.9, usage);

@@ -1,3 +1,4 @@
+import { Destination } from "./destination.js";
 import { checkEndState } from "./end-state.js";
 import type { AppliedWrite, Event, History } from "./history.js";
 import { Tenant } from "./tenant.js";
@@ -20,7 +21,12 @@ export function check(history: History): Verdict {
       audit.take(event);
       audit.place++;
     }
-    for (const [id, tenant] of audit.tenants) checkEndState((audit.tenant = id), tenant, history);
+    for (const [id, tenant] of audit.tenants) {
+      // What an import holds back, or brings with its ticket out, is not the destination's to finish.
+      if (!(tenant instanceof Destination)) checkEndState((audit.tenant = id), tenant, history);
+    }
+    const [running] = history.executions;
+    demand(!running, "all work finishes", "An execution never ended.", running);
     return { place: audit.place };
   } catch (error) {
     if (!(error instanceof Violation)) throw error;
@@ -42,12 +48,23 @@ class Audit {
       throw new Violation("the service keeps to its platform", what.message);
     if (what.kind === "commit") for (const write of what.writes) this.written(event, write);
     if (call.tool === "sweep") return;
+    if (what.kind === "move") {
+      const destination = new Destination(
+        this.history.limits,
+        this.tenantOf(what.from),
+        this.place,
+      );
+      this.tenants.set(call.tenant, destination);
+    }
     const tenant = this.tenantOf(call.tenant);
+    if (what.kind === "arrival") (tenant as Destination).arrived();
     // An erasure hides data piece by piece, so what is read from then on is not judged.
     if (tenant.erasingAt < Infinity) return;
     if (what.kind === "request" && call.tool === "aar_context_append")
       tenant.groups.uploaded(call.args);
     if (what.kind === "execution") tenant.jobs.execute(what.ticket);
+    if (what.kind === "execution" && call.tool === "step") tenant.steps.invoked(call);
+    if (what.kind === "answer") tenant.steps.returned(call, what.ticket, what.isPaid);
     if (what.kind === "response") {
       const { args } = call;
       const subject = args.workspace_id ?? args.job_id ?? args.batch_id ?? args.context_id;

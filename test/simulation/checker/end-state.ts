@@ -90,7 +90,7 @@ export function checkEndState(id: string, tenant: Tenant, { items, blobKeys }: H
 function checkFinished({ jobs, groups }: Tenant): void {
   for (const { id, root, deletedAt } of groups.all.values()) {
     const isOver = root.finishedAt !== undefined;
-    demand(isOver || deletedAt < Infinity, FINISHES, "A batch or a wide job never ended.", id);
+    demand(isOver || deletedAt < Infinity, FINISHES, "A group never ended.", id);
   }
   for (const { id, timeline } of jobs.all.values()) {
     const { phase } = timeline.now;

@@ -4,7 +4,7 @@ import type { Call } from "./history.js";
 import { isOut, standing, type Job, type JobState } from "./job-model.js";
 import { demand } from "./violation.js";
 
-/** A batch or a wide job: its terms as its starter sent them, and what its members have done. */
+/** A batch, a wide job or a run: its terms as its starter sent them, and what its members have done. */
 export class Group {
   readonly members = new Map<number, Job>();
   /** The root as last stored. */
@@ -14,6 +14,7 @@ export class Group {
   deletedAt = Infinity;
   changedAt = 0;
   ticketsOut = 0;
+  graceMs: number;
   private tokens = { input: 0, output: 0 };
   private spentAt = Infinity;
   private readonly closesMs: number;
@@ -27,6 +28,11 @@ export class Group {
     readonly earlier?: Group,
   ) {
     this.closesMs = startedMs + 1000 * (args.deadline_seconds ?? Infinity);
+    this.graceMs = 1000 * (args.grace_seconds ?? 900);
+  }
+
+  get isRun(): boolean {
+    return this.id.endsWith("-r");
   }
 
   get isBatch(): boolean {
@@ -59,8 +65,9 @@ export class Group {
   admitTicket(job: Job, call: Call): void {
     const { id, args } = this;
     demand(!this.isStopped, "no call follows a stop", "A stopped group issued a ticket.", id);
+    // Where the operator's function runs the calls, each step holds the bound.
     demand(
-      this.ticketsOut < (args.concurrency ?? Infinity),
+      this.ticketsOut < (args.concurrency ?? Infinity) || args.executor_kind === "function",
       "budgets hold",
       "Too many tickets are out.",
       id,

@@ -1,5 +1,5 @@
 import type { Money } from "./money.js";
-import { termsOf } from "./terms.js";
+import { termsOf, termsOfRun } from "./terms.js";
 import { Group } from "./group.js";
 import type { Call } from "./history.js";
 import { ABSENT, standing, type Job } from "./job-model.js";
@@ -11,12 +11,13 @@ const SURVIVES = "an acknowledged write survives";
 
 const isLive = (root) => !root.stop;
 const needsContext = (root) =>
-  root.kind === "wide" ? isLive(root) : root.finishedAt === undefined;
+  root.kind === "rows" ? root.finishedAt === undefined : isLive(root);
 
-/** One tenant's batches and wide jobs, and the context that they read. */
+/** One tenant's batches, wide jobs and runs, and the context that they read. */
 export class Groups {
   readonly all = new Map<string, Group>();
-  private readonly parts: string[] = [];
+  private parts: string[] = [];
+  private source?: Groups;
   private lines?: string[];
 
   constructor(
@@ -24,6 +25,11 @@ export class Groups {
     private readonly money: Money,
     private readonly limits: any,
   ) {}
+
+  /** An import has brought another tenant's context, and groups that can be retried or reused. */
+  inherit(source: Groups): void {
+    [this.source, this.parts] = [source, source.parts];
+  }
 
   ownerOf(jobId = ""): Group | undefined {
     const dot = jobId.indexOf(".");
@@ -43,7 +49,7 @@ export class Groups {
     if (call.tool === "aar_context_delete") this.keys.use(call, place, {});
     for (const { id, root } of this.all.values())
       demand(
-        root.context.name !== name || !needsContext(root),
+        root.context?.name !== name || !needsContext(root),
         "every reference resolves",
         "A context in use was deleted.",
         id,
@@ -87,6 +93,7 @@ export class Groups {
       const bytes = Array.from(group.members.values(), ({ promptBytes }) => promptBytes);
       this.money.stopped(call, id, group.terms, Math.max(...bytes));
     }
+    if (tool === "aar_data_end") group.graceMs = 0;
     group.root = root;
     group.changedAt = place;
     group.isStopped ||= !isLive(root);
@@ -121,7 +128,7 @@ export class Groups {
     demand(isLive(group.root), "no call follows a stop", "A stopped group offered a call.", id);
     group.members.set(job.number!, job);
     group.changedAt = place;
-    const most = group.isBatch ? this.rows().length : args.max_model_calls;
+    const most = group.isBatch ? this.rows().length : (args.max_model_calls ?? Infinity);
     demand(job.number! < most, "budgets hold", "A group offered more calls than it may.", id);
   }
 
@@ -222,7 +229,8 @@ export class Groups {
   private start(call: Call, place: number, timeMs: number, id: string): Group {
     const { args } = call;
     this.keys.use(call, place, { id });
-    const earlier = this.all.get(args.batch_id ?? args.reuse_from_job_id);
+    const earlierId = args.batch_id ?? args.reuse_from_job_id;
+    const earlier = this.all.get(earlierId) ?? this.source?.all.get(earlierId);
     let lasting = args;
     if (earlier?.isBatch) {
       demand(
@@ -234,7 +242,13 @@ export class Groups {
       const sent = Object.entries(args).filter(([, value]) => value !== undefined);
       lasting = { ...earlier.args, deadline_seconds: undefined, ...Object.fromEntries(sent) };
     }
-    const terms = termsOf(id, call, place, timeMs, earlier?.terms);
+    const terms = (id.endsWith("-r") ? termsOfRun : termsOf)(
+      id,
+      call,
+      place,
+      timeMs,
+      earlier?.terms,
+    );
     const group = new Group(id, lasting, terms, timeMs, earlier);
     this.all.set(id, group);
     return group;
@@ -246,8 +260,10 @@ export class Groups {
 }
 
 /** A row's answer is what a host committed for that row, in this batch or one before it. */
-function checkRow(call: Call, batch: Group, { row, state, job_id, answer }, jobs): void {
+function checkRow(call: Call, batch: Group, { row, state, job_id, answer, fields }, jobs): void {
   if (batch.deletedAt < Infinity) return;
+  const typed = answer !== null && batch.terms.schemaBytes > 0 ? { n: JSON.parse(answer).n } : null;
+  demand(same(fields, typed), RIGHT, `Row ${row}'s fields are not its answer's.`, batch.id);
   const own = batch.members.get(row);
   const job: Job | undefined = own ?? jobs.get(job_id);
   if (job === undefined) {

@@ -1,4 +1,4 @@
-/** One delivery of a request to the service, or one sweep. */
+/** One delivery of a request to the service, one sweep, or one step of the state machine. */
 export interface Call {
   readonly id: number;
   readonly tenant: string;
@@ -7,6 +7,8 @@ export interface Call {
   /** The place of its first event in the history. */
   readonly start: number;
   readonly startMs: number;
+  /** The step that sent it, if no host did. */
+  readonly step?: Call;
 }
 
 export interface StoredItem {
@@ -27,6 +29,12 @@ export type Happening =
   | { readonly kind: "commit"; readonly writes: readonly AppliedWrite[] }
   /** A host paid for a model call, by the rule for hosts. */
   | { readonly kind: "execution"; readonly ticket: any }
+  /** The operator's function came back to its step, with an output if `isPaid`. */
+  | { readonly kind: "answer"; readonly ticket: any; readonly isPaid: boolean }
+  /** An export of `from` begins, for this call's tenant to import. */
+  | { readonly kind: "move"; readonly from: string }
+  /** An import of that export has run to its end. */
+  | { readonly kind: "arrival" }
   | { readonly kind: "fault"; readonly fault: string }
   /** The service threw, hung, or asked of a port what AWS would refuse. */
   | { readonly kind: "breach"; readonly message: string };
@@ -44,4 +52,6 @@ export interface History {
   /** What is stored once the faults have stopped and the work has been finished. */
   readonly items: readonly StoredItem[];
   readonly blobKeys: readonly string[];
+  /** The groups whose executions of the state machine had not ended by then. */
+  readonly executions: readonly string[];
 }

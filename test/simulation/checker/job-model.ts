@@ -13,6 +13,7 @@ export interface JobState {
   /** The digest of the ticket that is out. */
   readonly ticket?: string;
   readonly hasLateCommit?: boolean;
+  readonly isUnfit?: boolean;
 }
 
 export interface Job {
@@ -27,7 +28,10 @@ export interface Job {
   /** Which of a batch's equal requests it is. */
   readonly sample: number;
   promptBytes: number;
+  readonly createdAt: number;
   deletedAt: number;
+  /** The place at which its repair did not fit the schema either. */
+  unfitAt: number;
   wasUnknown?: boolean;
 }
 
@@ -36,6 +40,16 @@ export const ENDED = ["succeeded", "failed", "cancelled", "absent"];
 
 export function isOut({ phase, hasLateCommit }: JobState): boolean {
   return phase === "awaiting_caller_result" || (phase === "cancel_requested" && !hasLateCommit);
+}
+
+/** Every schema here asks for an object with an integer `n`. */
+export function isMisfit({ schemaBytes }: Terms, output: string): boolean {
+  return schemaBytes > 0 && !/^{"n":\d+,"note":"\w*"}$/.test(output);
+}
+
+/** Whether these outputs make a job's answer. A draft need not fit the schema. */
+export function isAnswered({ maxCalls, terms }: Job, outputs: readonly string[]): boolean {
+  return outputs.length >= maxCalls && !isMisfit(terms, outputs.at(-1)!);
 }
 
 /** How a batch or a wide job counts a member. */
@@ -65,7 +79,15 @@ export function judge(
   switch (tool) {
     case "aar_rlm_claim_next":
     case "aar_rlm_claim_model_call":
+      if (job.terms.schemaBytes > 0 && !args.accepts_request) return undefined;
       return isPending ? to("awaiting_caller_result") : undefined;
+    case "aar_data_call":
+      return isPending && !args.replay_only ? to("awaiting_caller_result") : undefined;
+    case "aar_data_report":
+      return judge(job, state, {
+        tool: isOut(state) ? "aar_rlm_commit_model_call" : "aar_rlm_reconcile",
+        args: { ...args, ticket_digest: state.ticket },
+      });
     case "aar_rlm_cancel":
       if (isPending) return to("cancelled");
       return phase === "awaiting_caller_result" ? to("cancel_requested") : undefined;
@@ -86,8 +108,9 @@ export function judge(
   if (args.outcome === "outcome_unknown") return to("indeterminate");
   if (args.outcome !== "succeeded" || args.output_text.length > job.terms.maxResultBytes)
     return to("failed", { ticket: undefined });
-  return to(outputs.length + 1 === job.maxCalls ? "succeeded" : "pending_model_call", {
-    ticket: undefined,
-    outputs: [...outputs, args.output_text],
-  });
+  const more = { ticket: undefined, outputs: [...outputs, args.output_text] };
+  if (isAnswered(job, more.outputs)) return to("succeeded", more);
+  // An answer that does not fit gets one repair.
+  if (outputs.length === job.maxCalls) return to("failed", { ticket: undefined, isUnfit: true });
+  return to("pending_model_call", more);
 }

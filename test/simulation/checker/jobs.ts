@@ -1,10 +1,19 @@
 import { Answers, type Report, type Ticket } from "./answers.js";
 import { type Money, usageOf } from "./money.js";
-import { termsOf } from "./terms.js";
+import { termsOf, termsOfRequest } from "./terms.js";
 import type { Groups } from "./groups.js";
 import type { Call } from "./history.js";
-import { ABSENT, ENDED, judge, standing, type Job, type JobState } from "./job-model.js";
-import type { Effect, Keys } from "./keys.js";
+import {
+  ABSENT,
+  ENDED,
+  isAnswered,
+  judge,
+  standing,
+  type Job,
+  type JobState,
+} from "./job-model.js";
+import { shows, traces } from "./job-views.js";
+import { claimAfter, type Effect, type Keys } from "./keys.js";
 import { Timeline } from "./timeline.js";
 import { demand } from "./violation.js";
 
@@ -12,13 +21,16 @@ const LINEAR = "jobs are linearisable";
 const ONE_TICKET = "a call has at most one ticket";
 const PENDING = "pending_model_call";
 const TRUTHFUL = "a refusal is truthful";
+const CLAIMED = "awaiting_caller_result";
+/** A step may send a call again for 300 s, and then waits 130 s for the function. */
+const STEP_HOLDS_MS = 430_000;
 
-/** Every job that has calls of its own: a core job, a wide job's call or a batch's row. */
+/** Every job that has calls of its own: a core job, a wide job's call, a batch's row or a run's request. */
 export class Jobs {
   readonly all = new Map<string, Job>();
   private readonly executed = new Set<string>();
 
-  private readonly answers = new Answers({
+  readonly answers = new Answers({
     deletedAt: (job) => Math.min(job.deletedAt, this.groups.hiddenAt(job.id)),
     hasStopped: ({ id, timeline }, timeMs) =>
       timeline.now.phase.startsWith("cancel") || !!this.groups.ownerOf(id)?.isClosed(timeMs),
@@ -32,7 +44,17 @@ export class Jobs {
 
   written(call: Call, place: number, timeMs: number, record: any): void {
     const job = this.all.get(record.id);
-    if (job === undefined) return this.create(call, place, timeMs, record);
+    const { progress } = record;
+    const isPastCommit = call.args.claim_next && this.keys.usedAt(call) < Infinity;
+    if (job) return this.move(isPastCommit ? claimAfter(call) : call, place, timeMs, job, record);
+    if (call.tool !== "aar_data_call" || progress.phase !== CLAIMED)
+      return this.create(call, place, timeMs, record);
+    // A run's request is made and claimed in one commit.
+    this.create(call, place, timeMs, { ...record, progress: { ...progress, phase: PENDING } });
+    this.written(call, place, timeMs, record);
+  }
+
+  private move(call: Call, place: number, timeMs: number, job: Job, record: any): void {
     const { id, timeline } = job;
     const group = this.groups.ownerOf(id);
     const before = timeline.now;
@@ -47,13 +69,14 @@ export class Jobs {
       timeline.set(place, moved);
       return group?.memberMoved(job, before, false, place);
     }
-    const isClaim = phase === "awaiting_caller_result";
+    const isClaim = phase === CLAIMED;
     const step = record.steps.length;
     demand(!isClaim || !job.tickets[step], ONE_TICKET, "A call got a second ticket.", id);
     const isCommanded =
       isClaim ||
+      call.tool === "aar_data_report" ||
       (call.args.job_id === id && call.tool !== "aar_rlm_claim_next" && !this.keys.isSpentBy(call));
-    if (isCommanded) this.keys.use(call, place, { id, step });
+    if (isCommanded && call.args.idempotency_key) this.keys.use(call, place, { id, step });
     const move = isCommanded ? call : this.ownMove(job, phase, timeMs);
     let after = judge(job, before, move);
     if (after?.phase === "pending_model_call" && group?.isClosed(timeMs) && phase === "cancelled")
@@ -74,18 +97,24 @@ export class Jobs {
       group?.id,
     );
     if (isClaim) {
+      const within = call.args.job_id ?? call.args.batch_id ?? call.args.run_id ?? id;
+      demand([id, group?.id].includes(within), LINEAR, "A claim took other work's call.", id);
       group?.admitTicket(job, call);
       const {
         ticket: { digest },
         prompt,
       } = stored;
       const claimed = { fromMs: call.startMs, untilMs: timeMs };
-      const ticket = (job.tickets[step] = { job, digest, claimed, reports: [], knownAt: Infinity });
+      const ticket = { job, digest, claimed, call, place, reports: [], knownAt: Infinity };
+      job.tickets[step] = ticket;
       this.answers.claimed(call, timeMs, ticket, prompt.digest);
       this.money.claimed(call, place, ticket, prompt.sizeBytes);
       after = { ...after, ticket: digest };
     }
     if (move.args.outcome) this.reported(place, job.tickets[before.outputs.length], move.args);
+    if (after.outputs.length > before.outputs.length)
+      job.tickets[before.outputs.length].isStep = true;
+    if (after.isUnfit) job.unfitAt = place;
     job.promptBytes = stored?.prompt.sizeBytes ?? job.promptBytes;
     job.wasUnknown ||= standing(after) === "indeterminate" || (isCommanded && group?.isStopped);
     timeline.set(place, after);
@@ -111,6 +140,8 @@ export class Jobs {
       job_id,
     );
     this.executed.add(name);
+    const ticket = this.all.get(job_id)?.tickets[step_index];
+    demand(ticket?.job.id === job_id, ONE_TICKET, "A call was run with no ticket.", job_id);
   }
 
   answered(call: Call, result: any, effect: Effect | undefined): void {
@@ -196,7 +227,7 @@ export class Jobs {
       job.tickets[outputs.push(report.output_text) - 1] = source;
       this.money.copied(place, terms, report);
     }
-    const isWhole = outputs.length === job.maxCalls;
+    const isWhole = isAnswered(job, outputs);
     const isRight = record.steps.length === outputs.length && isWhole === (phase === "succeeded");
     demand(isRight, LINEAR, `A job is ${phase} with ${record.steps.length} answers.`, id);
     job.promptBytes = open?.prompt.sizeBytes ?? job.promptBytes;
@@ -211,16 +242,19 @@ export class Jobs {
     const { id, membership } = record;
     const group = this.groups.ownerOf(id);
     if (group === undefined) this.keys.use(call, place, { id });
+    const terms = group?.terms ?? termsOf(id, call, place, timeMs);
     const job: Job = {
       id,
       timeline: new Timeline(ABSENT),
       maxCalls: group && !group.isBatch ? 1 : (group ?? call).args.max_model_calls,
-      terms: group?.terms ?? termsOf(id, call, place, timeMs),
+      terms: group?.isRun ? termsOfRequest(terms, call, timeMs) : terms,
       tickets: [],
       number: membership?.number,
-      sample: group ? this.groups.sampleOf(group, membership.number) : 1,
+      sample: call.args.sample ?? (group ? this.groups.sampleOf(group, membership.number) : 1),
       promptBytes: 0,
+      createdAt: place,
       deletedAt: Infinity,
+      unfitAt: Infinity,
     };
     job.timeline.set(place, { ...this.unasked(call, place, job, ABSENT, record), revision: 0 });
     this.all.set(id, job);
@@ -229,39 +263,20 @@ export class Jobs {
   }
 
   /** With no command, the service may only withdraw a closed group's call, or give up on a ticket. */
-  private ownMove({ id, timeline }: Job, phase: string, timeMs: number) {
+  private ownMove({ id, timeline, tickets }: Job, phase: string, timeMs: number) {
     const group = this.groups.ownerOf(id);
+    const args = { outcome: "outcome_unknown", ticket_digest: timeline.now.ticket };
+    const givingUp = { tool: "aar_rlm_commit_model_call", args };
+    const held = tickets[timeline.now.outputs.length];
+    if (held?.call.step && timeMs >= held.claimed.fromMs + STEP_HOLDS_MS) return givingUp;
     demand(group?.isClosed(timeMs), LINEAR, "A job changed with no command.", id);
     if (phase === "cancelled") return { tool: "aar_rlm_cancel", args: {} };
     demand(
-      timeMs >= group.stoppedMs + 1000 * (group.args.grace_seconds ?? 900),
+      timeMs >= group.stoppedMs + group.graceMs,
       LINEAR,
       "A ticket was given up within its grace.",
       id,
     );
-    const args = { outcome: "outcome_unknown", ticket_digest: timeline.now.ticket };
-    return { tool: "aar_rlm_commit_model_call", args };
+    return givingUp;
   }
-}
-
-function shows(job: Job, { phase, revision, ticket, outputs }: JobState, view: any): boolean {
-  if (view.job_id !== job.id || view.phase !== phase || view.revision !== revision) return false;
-  if (view.steps === undefined) return true;
-  return (
-    view.steps.length === outputs.length &&
-    view.active_ticket?.ticket_digest === ticket &&
-    (view.pending_call !== null) === (phase === "pending_model_call") &&
-    view.result?.answer === (phase === "succeeded" ? outputs.at(-1) : undefined)
-  );
-}
-
-function traces(job: Job, { phase, outputs }: JobState, calls: any[]): boolean {
-  return (
-    calls.length === outputs.length + Number(calls.at(-1).state !== "succeeded") &&
-    (phase !== "succeeded" || calls.length === outputs.length) &&
-    outputs.every(
-      (output, step) =>
-        calls[step].output === output && calls[step].ticket_digest === job.tickets[step].digest,
-    )
-  );
 }

@@ -16,10 +16,34 @@ function scopeOf({ tool, args }: Call): string {
   return `${args.idempotency_key} ${tool} ${target}`;
 }
 
+/** A retry may change how it is to be answered, and what is to follow it. */
+const essenceOf = (args) => ({
+  ...args,
+  max_wall_time_ms: 0,
+  claim_next: 0,
+  accepts_request: !!args.accepts_request,
+});
+
 function areIdentical(a: Call, b: Call): boolean {
   if (a.tool !== b.tool) return false;
-  const untimed = ({ args }: Call) => ({ ...args, max_wall_time_ms: 0 });
-  return a.args === b.args || same(untimed(a), untimed(b));
+  return a.args === b.args || same(essenceOf(a.args), essenceOf(b.args));
+}
+
+const claimsAfter = new WeakMap<Call, Call>();
+
+/** A commit with `claim_next` is also a claim within its job or group, under the same key. */
+export function claimAfter(commit: Call): Call {
+  if (!claimsAfter.has(commit)) {
+    const { idempotency_key, accepts_request, job_id } = commit.args;
+    const args = {
+      idempotency_key,
+      accepts_request,
+      job_id: job_id.split(".")[0],
+      after: essenceOf(commit.args),
+    };
+    claimsAfter.set(commit, { ...commit, tool: "aar_rlm_claim_next", args });
+  }
+  return claimsAfter.get(commit)!;
 }
 
 /** One tenant's idempotency keys. */

@@ -62,6 +62,9 @@ export class Money {
     });
     demand(fitsMonth, HOLDS, "A ticket's worst case does not fit the month's budget.", id);
     const isCapped = !this.caps.during(call, (cap) => !cap);
+    const isUnbounded = call.args.worst?.is_bound === false;
+    const isFree = terms.budget === undefined && !isCapped;
+    demand(!isUnbounded || isFree, HOLDS, "A call with no bound was made under a budget.", id);
     const counts = { reserved: terms.budget === undefined ? 0 : worst };
     this.entries.set(ticket, { terms, worst, isCapped, counts, most: 0, reportedAt: Infinity });
     this.changedAt = place;
@@ -149,5 +152,7 @@ function costOf({ price }: Terms, input = 0, output = 0): number {
 }
 
 function worstCase(terms: Terms, promptBytes: number): number {
-  return costOf(terms, promptBytes + TEMPLATE_TOKENS, terms.maxOutputTokens);
+  const { worst, schemaBytes, maxOutputTokens } = terms;
+  if (worst) return costOf(terms, worst.input_tokens, worst.output_tokens);
+  return costOf(terms, promptBytes + 2 * schemaBytes + TEMPLATE_TOKENS, maxOutputTokens);
 }

@@ -2,11 +2,13 @@ import { Money } from "./money.js";
 import { Groups } from "./groups.js";
 import type { AppliedWrite, Call } from "./history.js";
 import { Jobs } from "./jobs.js";
-import { Keys } from "./keys.js";
+import { claimAfter, Keys } from "./keys.js";
+import { Runs } from "./runs.js";
+import { Steps } from "./steps.js";
 import { Workspaces } from "./workspaces.js";
 
 const ID_LENGTH = 32;
-const isGroupId = (id = "") => (id.startsWith("batch-") ? !id.includes(".") : id.endsWith("-w"));
+const isGroupId = (id = "") => (id.startsWith("batch-") ? !id.includes(".") : /-[wr]$/.test(id));
 
 /** One tenant's models. It knows where the store keeps each kind of record, and nothing else. */
 export class Tenant {
@@ -15,6 +17,8 @@ export class Tenant {
   readonly workspaces: Workspaces;
   readonly groups: Groups;
   readonly jobs: Jobs;
+  readonly steps: Steps;
+  private readonly runs: Runs;
   /** The places in the history at which an erasure began and ended. */
   erasingAt = Infinity;
   erasedAt = Infinity;
@@ -24,6 +28,8 @@ export class Tenant {
     this.workspaces = new Workspaces(this.keys, limits);
     this.groups = new Groups(this.keys, this.money, limits);
     this.jobs = new Jobs(this.keys, this.groups, this.money);
+    this.runs = new Runs(this.keys, this.groups, this.jobs, this.money);
+    this.steps = new Steps(this.groups, this.jobs);
   }
 
   written(call: Call, place: number, timeMs: number, write: AppliedWrite): void {
@@ -54,6 +60,9 @@ export class Tenant {
 
   answered(call: Call, result: any, timeMs: number): void {
     const { tool, args } = call;
+    if (tool === "step") return this.steps.ended(call);
+    if (tool === "aar_data_run" || args.run_id) return this.runs.answered(call, result, timeMs);
+    if (result.next) this.answered(claimAfter(call), result.next, timeMs);
     const effect = args.idempotency_key ? this.keys.answer(call, result) : undefined;
     if (result.failure?.retryable) return;
     if (/^aar_(workspace|operation|artifact)/.test(tool))

@@ -17,6 +17,8 @@ export const PROPERTIES = [
   "every reference resolves",
   "tenants never mix",
   "results are right",
+  "a paid answer is kept",
+  "an import gives the same data",
   "deleted data goes",
   "all work finishes",
   "the service keeps to its platform",
