@@ -92,3 +92,30 @@ test("a new workspace's near names are mentioned, and others are not", async () 
   const { similar_workspace_ids } = await rememberer(aar)(1, { workspace_id: "Q3_Plan" });
   expect(similar_workspace_ids).toEqual(["Q3 plan", "q3-plan"]);
 });
+
+test("a value that was stored unseen is not stored again after its workspace's deletion", async () => {
+  const aar = service();
+  const notes = await openWorkspace(aar);
+  let phase = "before";
+  const wrap = ({ store }) => ({
+    store: {
+      get: (keys) => store.get(keys),
+      async commit(writes) {
+        const outcome = await store.commit(writes);
+        if (phase !== "before") return outcome;
+        phase = "unseen";
+        return "unknown";
+      },
+      async query(range) {
+        if (phase === "unseen") {
+          phase = "deleted";
+          const args = { expected_generation: 1, expected_revision: 1, idempotency_key: "k" };
+          await aar.must("aar_workspace_delete", { workspace_id: notes.at.workspace_id, ...args });
+        }
+        return store.query(range);
+      },
+    },
+  });
+  expect((await rememberer(aar.another({ wrap }))(1)).failure?.code).toBe("REFERENCE_NOT_FOUND");
+  expect(await (await openWorkspace(aar)).values()).toEqual({});
+});

@@ -30,10 +30,12 @@ export async function executeTool(
     return { kind: "result", result: refusal(tool, parsed.args, invalidArgument(parsed.message)) };
   }
   const { input } = parsed;
+  let ownKey: string | undefined;
   const request = Object.assign(
     beginRequest(runtime, caller, input.max_wall_time_ms as number | undefined),
     {
       requestHash: (): string => requestHash(tool, input),
+      ownKey: (): string => (ownKey ??= runtime.ids.next()),
     },
   );
   try {

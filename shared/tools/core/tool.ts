@@ -12,6 +12,8 @@ export type Scope = (typeof SCOPES)[number];
 export interface ToolRequest extends TenantRequest {
   /** Equal for two requests exactly when they are identical in the contract's sense. */
   requestHash(): string;
+  /** For a tool that takes no idempotency key. It stays the same if the tool has to run again. */
+  ownKey(): string;
 }
 
 export interface ToolResult {

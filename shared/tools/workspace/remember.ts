@@ -52,6 +52,7 @@ export const workspaceRemember = defineTool({
       kind: "update",
       name: workspace_id,
       agent,
+      idempotencyKey: request.ownKey(),
       requestHash: request.requestHash(),
       selection: { keys: [key] },
       edit({ values }) {
