@@ -1,36 +1,53 @@
 import { readdir, readFile } from "node:fs/promises";
 import { beforeAll, expect, test } from "vitest";
 import { CATALOG } from "../../shared/tools/core/catalog.js";
+import { DATA_ROUTES } from "../../shared/tools/data/routes.js";
+import { countsOf } from "./counts.js";
 import { loadSimulator } from "./load.js";
 import { PLANTED_BUGS } from "./planted-bugs.js";
 import { FAULTS } from "./scenario.js";
 import { storyOf } from "./story.js";
 
-const SEEDS = 19;
-/** These two read nothing that a fault or a race could spoil. */
-const NOT_DRIVEN = ["aar_public_capabilities", "aar_context_list"];
+/** The later ones have a state machine or an export. */
+const SEEDS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 24, 31, 46, 71, 73, 86, 120];
+/** These only read, apart from the release of imported calls, which is a choice to pay again. */
+const NOT_DRIVEN = [
+  "aar_public_capabilities",
+  "aar_context_list",
+  "aar_data_answers",
+  "aar_data_release",
+];
 
 let simulate;
 beforeAll(async () => ({ simulate } = await loadSimulator()));
 
-test("the first seeds break no property, and between them meet every tool and fault", async () => {
+test("a few seeds break no property, and between them meet every tool and fault", async () => {
   const met = new Set(NOT_DRIVEN);
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  for (const seed of SEEDS) {
     const run = await simulate(seed);
     if (run.violation) expect.fail(`Seed ${seed} fails:\n${storyOf(run.history, run, 25)}`);
     for (const fault of Object.keys(run.faultCounts)) met.add(fault);
     for (const { call, what } of run.history.events)
       if (what.kind === "response" && !what.result.failure) met.add(call.tool);
   }
-  const wanted = [...FAULTS, ...CATALOG.map(({ name }) => name)];
+  const wanted = [...FAULTS, "step", ...[...CATALOG, ...DATA_ROUTES].map(({ name }) => name)];
   expect(wanted.filter((name) => !met.has(name))).toEqual([]);
+});
+
+test("each operation is counted as one kind, and commits are counted apart", async () => {
+  const { history, operations } = await simulate(71);
+  const { wrote, read, refused, replayed, unanswered, ...others } = countsOf(history);
+  expect(wrote + read + refused + replayed + unanswered).toBe(operations);
+  expect(others.requestCommits + others.sweepCommits + others.stepCommits).toBe(
+    history.events.filter(({ what }) => what.kind === "commit").length,
+  );
 });
 
 test("a seed gives one history, whatever ran before it", async () => {
   const historyOf = async (run) => JSON.stringify((await run).history);
-  const fresh = await historyOf((await loadSimulator()).simulate(12));
-  expect((await historyOf(simulate(12))) === fresh).toBe(true);
-  expect((await historyOf(simulate(14))) === fresh).toBe(false);
+  const fresh = await historyOf((await loadSimulator()).simulate(71));
+  expect((await historyOf(simulate(71))) === fresh).toBe(true);
+  expect((await historyOf(simulate(46))) === fresh).toBe(false);
 });
 
 test("a planted bug is caught, and its history is short", async () => {

@@ -14,7 +14,8 @@ type States = Timeline<Workspace | undefined>;
 export class Shortcuts {
   private readonly seen = new Map<string, unknown>();
   private readonly leases = new Map<Call, Lease>();
-  private readonly writers = new Set<Call>();
+  /** What each request has written, in the form of an effect's outcome. */
+  readonly writers = new Map<Call, object>();
 
   constructor(
     private readonly keys: Keys,
@@ -41,7 +42,7 @@ export class Shortcuts {
       "A change that must not happen was applied.",
       name,
     );
-    this.writers.add(call);
+    this.writers.set(call, { name, log: before.log, result: { revision_after: next.revision } });
     if (!isTake) return next;
     const mark = next.changes.find(({ key, value }) => value && key.startsWith("taken:"));
     demand(same(mark?.value, lease), "a task has one taker", "It took another task.", name);

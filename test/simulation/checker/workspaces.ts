@@ -96,14 +96,12 @@ export class Workspaces {
     const { tool, args } = call;
     if (tool === "aar_workspace_search") return checkSearch(call, result, this.timelines);
     if (isShortcut(call) && result.failure?.code !== "OPERATION_CONFLICT") {
+      const written = this.shortcuts.writers.get(effect?.call ?? call);
+      if (written && result.failure?.code === "REFERENCE_NOT_FOUND")
+        return this.checkGone({ outcome: written });
       if (!effect)
         return this.shortcuts.checkAnswer(call, result, nowMs, this.of(args.workspace_id));
-      if (!result.failure) return this.shortcuts.checkTake(call, result, effect);
-      const outcome = {
-        ...effect.outcome,
-        result: { revision_after: effect.outcome.next.revision },
-      };
-      return this.checkGone({ ...effect, outcome });
+      return this.shortcuts.checkTake(call, result, effect);
     }
     if (effect) return this.checkOperation(effect, result);
     if (tool === "aar_operation_status" || tool === "aar_artifact_resolve")
@@ -170,7 +168,7 @@ export class Workspaces {
     demand(isRight, LINEAR, "An operation's record is not what the operation did.", outcome.name);
   }
 
-  private checkGone({ outcome: { name, log, result } }: Effect): void {
+  private checkGone({ outcome: { name, log, result } }: Pick<Effect, "outcome">): void {
     const workspace = this.of(name).now;
     const isForgotten = result
       ? result.revision_after <= (workspace?.oldest ?? 0)
