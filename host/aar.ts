@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { forPerson } from "./cli/advice.js";
 import { EXIT_CODES } from "./cli/exit-codes.js";
 import { createProgram } from "./cli/program.js";
 import { Refusal } from "./cli/refusal.js";
@@ -16,6 +17,7 @@ process.on("SIGXFSZ", () => undefined);
 try {
   await createProgram().parseAsync();
 } catch (error) {
-  console.error(`error: ${printable(error instanceof Error ? error.message : String(error))}`);
+  const message = error instanceof Error ? error.message : String(error);
+  console.error(`error: ${printable(error instanceof Refusal ? forPerson(message) : message)}`);
   process.exitCode ||= error instanceof Refusal ? EXIT_CODES.refused : EXIT_CODES.error;
 }

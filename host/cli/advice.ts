@@ -39,3 +39,26 @@ export function say(text: string): void {
 export function advise(text: string, command: string): void {
   console.error(`${printable(text)}\n  ${command}`);
 }
+
+const COMMAND_OF_TOOL: Readonly<Record<string, string>> = {
+  aar_batch_list: "batch list",
+  aar_batch_retry: "batch retry",
+  aar_context_append: "context put",
+  aar_context_list: "context list",
+  aar_rlm_delete: "job delete",
+  aar_rlm_list: "job list",
+  aar_rlm_reconcile: "job reconcile",
+  aar_rlm_status: "job show",
+  aar_workspace_history: "workspace history",
+  aar_workspace_list: "workspace list",
+  aar_workspace_open: "workspace set",
+};
+
+/** A refusal is written for a model, and names tools. A person needs the commands. */
+export function forPerson(refusal: string): string {
+  return refusal
+    .replace(/; a new \w+ needs a new idempotency key/, "")
+    .replaceAll(/(?<=(?:with|from) )aar_\w+/g, (tool) =>
+      COMMAND_OF_TOOL[tool] ? `"aar ${COMMAND_OF_TOOL[tool]}"` : tool,
+    );
+}

@@ -1,5 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { durableFetch } from "../../host/proxy/fetch.js";
 import { runAar } from "../support/aar-process.js";
+import { listenOnLoopback } from "../support/loopback-server.js";
 import { localStore, ROUTE } from "./work-support.js";
 
 async function commandsOf(noun: string) {
@@ -76,4 +78,37 @@ test("a claimed call is settled by hand only when its host is said to be gone", 
   await client.call("aar_rlm_claim_next", { ...ROUTE, idempotency_key: "k" });
   expect((await aar("reconcile", id, "--failed")).stderr).toContain("--host-gone");
   expect((await json("reconcile", id, "--failed", "--host-gone")).phase).toBe("failed");
+});
+
+test.each([
+  ["job", "show"],
+  ["batch", "status"],
+  ["workspace", "history"],
+  ["context", "get"],
+])("a wrong name of a %s points to a command, not to a tool", async (noun, verb) => {
+  const { aar } = await commandsOf(noun);
+  const { code, stderr } = await aar(verb, "typo");
+  expect([code, stderr]).toEqual([2, expect.stringContaining(`with "aar ${noun} list"`)]);
+  expect(stderr).not.toMatch(/aar_|idempotency/);
+});
+
+test("a run's unknown call is settled only with a response that the program can read", async () => {
+  const { client, folder } = await localStore();
+  const provider = await listenOnLoopback((_, response) => response.writeHead(500).end());
+  onTestFinished(provider.close);
+  async function run() {
+    const fetch = durableFetch({ client, data: folder, name: "agent", log: () => undefined });
+    const body = JSON.stringify({ model: "small", messages: [] });
+    const response = await fetch(`${provider.url}/v1/chat/completions`, { method: "POST", body });
+    return { text: await response.text(), ...(await fetch.close()) };
+  }
+  const { runId } = await run();
+  const reconcile = (input: string) =>
+    runAar(["job", "reconcile", `${runId}.0`, "--output", "-", "--data", folder], { input });
+
+  const refused = await reconcile("Blue");
+  expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("whole response")]);
+  const whole = '{"choices":[{"message":{"content":"Blue"}}]}';
+  expect((await reconcile(whole)).code).toBe(0);
+  expect((await run()).text).toBe(whole);
 });
