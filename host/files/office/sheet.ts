@@ -1,3 +1,4 @@
+// AAR reads a sheet's XML itself, because a cell's format and its merges decide what it says.
 import { Unreadable } from "../whole-file.js";
 import type { Archive } from "./archive.js";
 import { plainNumber } from "./number-text.js";
