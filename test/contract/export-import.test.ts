@@ -252,6 +252,20 @@ describe("an import", () => {
     expect(isRacing).toBe(false);
   });
 
+  test("is not refused when another brings the same context after its first read", async () => {
+    const [source, target] = [service(), service()];
+    await uploadContext(source, "One row.");
+    const file = await exportOf(source);
+    const wrap = ({ store }) => ({
+      store: {
+        get: (keys) => store.get(keys),
+        commit: (writes) => store.commit(writes),
+        query: (range) => importInto(target, file).then(() => store.query(range)),
+      },
+    });
+    expect(outcomes(await importInto(target.another({ wrap }), file))).toEqual(["present"]);
+  });
+
   test("that was cut short leaves its name free, and is swept away", async () => {
     const { target } = await cutShort();
     const mine = await openWorkspace(target, "large");

@@ -108,35 +108,50 @@ function take(request: TenantRequest, unit: HeadEntry, step: Step): Promise<Deci
   const { tenant } = request;
   const { headKey, owner } = placeOf(tenant, unit);
   const keys = [headKey, arrivalKey(tenant, owner), graveKey(tenant, unit)] as const;
+
+  async function attempt(
+    found: Found,
+    change: Change,
+    tags: readonly string[],
+  ): Promise<Decision<Outcome>> {
+    const { head, arrival, grave } = found;
+    if (head && tags.includes(head.tag)) return accept("imported");
+    if (head && !supersedes(unit, head)) return accept("present");
+    if (grave && isDeleted(unit, grave))
+      return accept(unit.type === "context" ? "busy" : "deleted");
+    if (arrival?.value.abandoned) return accept("busy");
+    if (arrival && canonicalJson(arrival.value.unit.head) !== canonicalJson(unit.head)) {
+      // Another export of this unit was left half imported, and the two must not be mixed.
+      change.save(arrival.key, { ...arrival.value, abandoned: true }, arrival);
+      owe(change, { kind: "abandon-import", owner });
+      return accept("busy");
+    }
+    const outcome =
+      arrival || step.mayBegin
+        ? await step.write(found, change)
+        : refuse(invalidArgument("Its start has not arrived. Import the file again."));
+    if (!outcome.ok) {
+      // A refusal commits nothing, so no condition would show that another import has moved on.
+      const now = {
+        arrival: await readRecord(request, keys[1]),
+        head: await readRecord(request, headKey),
+      };
+      if (now.arrival?.tag === arrival?.tag && now.head?.tag === head?.tag) return outcome;
+      change.discard();
+      return attempt({ ...found, ...now }, change, tags);
+    }
+    for (const [index, stored] of [head, arrival, grave].entries()) {
+      const key = keys[index] as RecordKey<unknown>;
+      if (!change.touches(key)) change.check(key, stored);
+    }
+    return outcome;
+  }
+
   return transact(request, {
     reads: [...keys, ...(step.reads ?? [])],
+    decide: ([head, arrival, grave, ...others], change, { tags }) =>
+      attempt({ head, arrival, grave, others }, change, tags),
     needsRoom: true,
-    async decide([head, arrival, grave, ...others], change, { tags }): Promise<Decision<Outcome>> {
-      if (head && tags.includes(head.tag)) return accept("imported");
-      if (head && !supersedes(unit, head)) return accept("present");
-      if (grave && isDeleted(unit, grave))
-        return accept(unit.type === "context" ? "busy" : "deleted");
-      if (arrival?.value.abandoned) return accept("busy");
-      if (arrival && canonicalJson(arrival.value.unit.head) !== canonicalJson(unit.head)) {
-        // Another export of this unit was left half imported, and the two must not be mixed.
-        change.save(arrival.key, { ...arrival.value, abandoned: true }, arrival);
-        owe(change, { kind: "abandon-import", owner });
-        return accept("busy");
-      }
-      if (arrival === undefined && !step.mayBegin) {
-        // The reads are no snapshot, so the unit may have been finished between two of them.
-        const now = await readRecord(request, headKey);
-        if (now && now.tag !== head?.tag)
-          return accept(tags.includes(now.tag) ? "imported" : "present");
-        return refuse(invalidArgument("Its start has not arrived. Import the file again."));
-      }
-      const outcome = await step.write({ head, arrival, grave, others }, change);
-      for (const [index, stored] of [head, arrival, grave].entries()) {
-        const key = keys[index] as RecordKey<unknown>;
-        if (!change.touches(key)) change.check(key, stored);
-      }
-      return outcome;
-    },
   });
 }
 
