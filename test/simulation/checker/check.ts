@@ -98,6 +98,8 @@ class Audit {
       tenant.erasingAt = Math.min(tenant.erasingAt, this.place);
     if (pk === "tenants" && call.tool === "aar_data_budget") tenant.money.capSet(call, this.place);
     if (isShared && sk.includes("/retention/")) tenant.workspaces.retentionBegan();
+    if (sk.includes("/advance/") && tenant.erasingAt === Infinity)
+      tenant.groups.stepOwed(sk, write);
     if (!isShared && write.kind !== "add" && tenant.erasingAt === Infinity)
       tenant.written(call, this.place, timeMs, write);
   }

@@ -1,8 +1,9 @@
 import type { Money } from "./money.js";
 import { termsOf, termsOfRun } from "./terms.js";
 import { Group } from "./group.js";
-import type { Call } from "./history.js";
-import { ABSENT, standing, type Job } from "./job-model.js";
+import type { AppliedWrite, Call } from "./history.js";
+import { ABSENT, type Job } from "./job-model.js";
+import { checkRow } from "./job-views.js";
 import type { Effect, Keys } from "./keys.js";
 import { demand, same } from "./violation.js";
 
@@ -17,6 +18,8 @@ const needsContext = (root) =>
 export class Groups {
   readonly all = new Map<string, Group>();
   private parts: string[] = [];
+  /** By the key of a due step: its wide job. */
+  private readonly owed = new Map<string, string>();
   private source?: Groups;
   private lines?: string[];
 
@@ -110,6 +113,25 @@ export class Groups {
       id,
     );
     group.deletedAt = place;
+  }
+
+  /**
+   * A wide job goes on when a call ends, or by a step that is owed. So it may never be without both,
+   * even if a request that is under way would take the step: that request may die.
+   */
+  stepOwed(key: string, write: AppliedWrite): void {
+    if ("item" in write) return void this.owed.set(key, JSON.parse(write.item.body).value.work.id);
+    const group = this.all.get(this.owed.get(key)!);
+    this.owed.delete(key);
+    if (!group || !isLive(group.root) || [...this.owed.values()].includes(group.id)) return;
+    const { pending, claimed, indeterminate } = group.counts();
+    const isAwaiting = pending + claimed + indeterminate > 0;
+    demand(
+      isAwaiting,
+      "all work finishes",
+      "A wide job has no open call and no step owed.",
+      group.id,
+    );
   }
 
   /** Counts the rows up to this one that have its prompt. */
@@ -257,27 +279,4 @@ export class Groups {
   private rows(): string[] {
     return (this.lines ??= this.parts.join("").trimEnd().split("\n"));
   }
-}
-
-/** A row's answer is what a host committed for that row, in this batch or one before it. */
-function checkRow(call: Call, batch: Group, { row, state, job_id, answer, fields }, jobs): void {
-  if (batch.deletedAt < Infinity) return;
-  const typed = answer !== null && batch.terms.schemaBytes > 0 ? { n: JSON.parse(answer).n } : null;
-  demand(same(fields, typed), RIGHT, `Row ${row}'s fields are not its answer's.`, batch.id);
-  const own = batch.members.get(row);
-  const job: Job | undefined = own ?? jobs.get(job_id);
-  if (job === undefined) {
-    demand(state === "pending" || state === "not_run", RIGHT, `Row ${row} has no job.`, batch.id);
-    return;
-  }
-  const fits = (now) =>
-    (now === ABSENT ? job_id === null : standing(now) === state) &&
-    answer === (state === "succeeded" ? now.outputs.at(-1) : null);
-  const isKeptUnknown = !own && state === "indeterminate";
-  demand(
-    job.number === row && (isKeptUnknown || job.timeline.during(call, fits)),
-    RIGHT,
-    `Row ${row} is not what its job holds.`,
-    job.id,
-  );
 }

@@ -1,4 +1,9 @@
-import type { Job, JobState } from "./job-model.js";
+import type { Group } from "./group.js";
+import type { Call } from "./history.js";
+import { ABSENT, standing, type Job, type JobState } from "./job-model.js";
+import { demand, same } from "./violation.js";
+
+const RIGHT = "results are right";
 
 export function shows(
   job: Job,
@@ -23,5 +28,33 @@ export function traces(job: Job, { phase, outputs }: JobState, calls: any[]): bo
       (output, step) =>
         calls[step].output === output && calls[step].ticket_digest === job.tickets[step].digest,
     )
+  );
+}
+
+/** A row's answer is what a host committed for that row, in this batch or one before it. */
+export function checkRow(
+  call: Call,
+  batch: Group,
+  { row, state, job_id, answer, fields },
+  jobs,
+): void {
+  if (batch.deletedAt < Infinity) return;
+  const typed = answer !== null && batch.terms.schemaBytes > 0 ? { n: JSON.parse(answer).n } : null;
+  demand(same(fields, typed), RIGHT, `Row ${row}'s fields are not its answer's.`, batch.id);
+  const own = batch.members.get(row);
+  const job: Job | undefined = own ?? jobs.get(job_id);
+  if (job === undefined) {
+    demand(state === "pending" || state === "not_run", RIGHT, `Row ${row} has no job.`, batch.id);
+    return;
+  }
+  const fits = (now) =>
+    (now === ABSENT ? job_id === null : standing(now) === state) &&
+    answer === (state === "succeeded" ? now.outputs.at(-1) : null);
+  const isKeptUnknown = !own && state === "indeterminate";
+  demand(
+    job.number === row && (isKeptUnknown || job.timeline.during(call, fits)),
+    RIGHT,
+    `Row ${row} is not what its job holds.`,
+    job.id,
   );
 }
