@@ -5,7 +5,7 @@ import { openSync, writeFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { connect } from "../../host/client/http.js";
 import { openLocal } from "../../host/local/client.js";
 import { LOCAL_CALLER } from "../../shared/domain/tenant.js";
@@ -49,6 +49,22 @@ test("a throw in the middle of a commit keeps none of its writes, and spares its
     expect(await store.get([item("a"), item("c")])).toEqual([undefined, item("c")]);
     expect(await blobs.list("t/", 10)).toEqual(["t/o/blob"]);
   }));
+
+test("a commit that meets a damaged counter keeps none of its writes", async () => {
+  const root = openFile(file);
+  const items = root.openDB({ name: "items", encoding: "string", keyEncoding: "binary" });
+  await items.put(Buffer.from("sp\0b"), "t\nnot JSON\n{}");
+  await root.close();
+  const logged = vi.spyOn(console, "error").mockImplementationOnce(() => undefined);
+  await filling(async ({ store }) => {
+    await store.commit([
+      { kind: "put", item: item("a") },
+      { kind: "add", item: { ...item("b"), counters: { n: 1 } } },
+    ]);
+    expect(logged.mock.lastCall).toMatchObject([{ cause: { name: "SyntaxError" } }]);
+    expect(await store.get([item("a")])).toEqual([undefined]);
+  });
+});
 
 test.skipIf(process.platform === "win32")(
   "a server that cannot grow its file refuses writes, logs why, and goes on reading",

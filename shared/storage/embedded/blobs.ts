@@ -58,7 +58,10 @@ export class EmbeddedBlobs implements Blobs {
     );
   }
 
-  /** Runs an action, all or nothing, in a durable transaction that writes every waiting blob. */
+  /**
+   * Runs an action in a durable transaction that writes every waiting blob. Other actions share it,
+   * so only a failure of LMDB itself undoes a write: an action may throw only before its first.
+   */
   async transaction<T>(action: () => T): Promise<T> {
     const written: Waiting[] = [];
     const running = this.db.transaction(() => {
@@ -67,8 +70,7 @@ export class EmbeddedBlobs implements Blobs {
         this.db.putSync(Buffer.from(blob.key), blob.bytes);
         this.unwritten.delete(blob.key);
       }
-      // LMDB runs many actions in one transaction, and only a child can be undone by itself.
-      return this.db.childTransaction(action);
+      return action();
     });
     this.running.add(running);
     try {

@@ -16,6 +16,8 @@ import { assertDynamoDbAccepts, itemBytes, MAX_PAGE_BYTES } from "./dynamodb-lim
 import { keyRange } from "./key-range.js";
 import { outage, reportingOutages } from "./outage.js";
 
+const MAX_LMDB_KEY_BYTES = 1978;
+
 export class EmbeddedStore implements Store {
   constructor(
     private readonly db: Database<string, Buffer>,
@@ -40,10 +42,21 @@ export class EmbeddedStore implements Store {
 
   async commit(writes: readonly Write[]): Promise<CommitOutcome> {
     assertDynamoDbAccepts(writes);
+    const keyed = writes.map((write) => ({ key: encodeKey(keyOf(write)), write }));
+    if (keyed.some(({ key }) => key.length > MAX_LMDB_KEY_BYTES)) {
+      throw outage(new RangeError("A key is too long for LMDB."));
+    }
     try {
       return await this.blobs.transaction((): CommitOutcome => {
-        if (!writes.every((write) => this.holds(write))) return "condition-failed";
-        for (const write of writes) this.apply(write);
+        if (!keyed.every(({ key, write }) => this.holds(key, write))) return "condition-failed";
+        // Whatever can throw comes before the first write.
+        const changes = keyed
+          .filter(({ write }) => write.kind !== "check")
+          .map(({ key, write }) => ({ key, value: this.valueAfter(key, write) }));
+        for (const { key, value } of changes) {
+          if (value === undefined) this.db.removeSync(key);
+          else this.db.putSync(key, value);
+        }
         return "committed";
       });
     } catch (cause) {
@@ -61,8 +74,8 @@ export class EmbeddedStore implements Store {
     );
   }
 
-  private read(key: Key): Item | undefined {
-    const value = this.db.get(encodeKey(key));
+  private read(key: Key, encoded: Buffer = encodeKey(key)): Item | undefined {
+    const value = this.db.get(encoded);
     return value === undefined ? undefined : decodeItem(key, value);
   }
 
@@ -89,25 +102,22 @@ export class EmbeddedStore implements Store {
     return { items };
   }
 
-  private holds(write: Write): boolean {
+  private holds(key: Buffer, write: Write): boolean {
     if (write.kind === "add")
-      return !write.ceiling || isUnder(this.read(write.item), write.ceiling);
+      return !write.ceiling || isUnder(this.read(write.item, key), write.ceiling);
     if (write.condition === undefined) return true;
-    const tag = this.read(keyOf(write))?.tag;
+    const tag = this.read(keyOf(write), key)?.tag;
     return tag === (write.condition === "absent" ? undefined : write.condition.tag);
   }
 
-  private apply(write: Write): void {
-    const key = encodeKey(keyOf(write));
-    if (write.kind === "delete") this.db.removeSync(key);
-    if (write.kind === "put") this.db.putSync(key, encodeItem(write.item));
-    if (write.kind === "add") {
-      const counters = { ...this.read(write.item)?.counters };
-      for (const [name, amount] of Object.entries(write.item.counters)) {
-        counters[name] = (counters[name] ?? 0) + amount;
-      }
-      this.db.putSync(key, encodeItem({ ...write.item, counters }));
+  private valueAfter(key: Buffer, write: Write): string | undefined {
+    if (write.kind === "put") return encodeItem(write.item);
+    if (write.kind !== "add") return undefined;
+    const counters = { ...this.read(write.item, key)?.counters };
+    for (const [name, amount] of Object.entries(write.item.counters)) {
+      counters[name] = (counters[name] ?? 0) + amount;
     }
+    return encodeItem({ ...write.item, counters });
   }
 }
 
