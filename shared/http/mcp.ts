@@ -35,7 +35,7 @@ const PROTOCOL_HEADERS = ["content-type", "mcp-protocol-version", "mcp-method", 
 interface Message {
   readonly id?: unknown;
   readonly method?: unknown;
-  readonly params?: { readonly name?: unknown; readonly arguments?: unknown } | null;
+  readonly params?: Readonly<Record<string, unknown>> | null;
 }
 
 /** `/mcp`: stateless Streamable HTTP with JSON responses. Route every method to it. */
@@ -71,7 +71,7 @@ export function createMcpHandler(edge: Edge): HttpHandler {
       mcpNameHeader: event.headers["mcp-name"],
       body: message,
     });
-    if (tool !== undefined && message.id !== undefined && isPlainCall(event, outcome, tool)) {
+    if (tool !== undefined && isPlainMessage(message) && isPlainCall(event, outcome, tool)) {
       const answer = callToolResult(await call(tool, message.params?.arguments));
       const result = outcome.kind === "modern" ? { ...answer, ...MODERN_RESULT } : answer;
       return json(200, { jsonrpc: "2.0", id: message.id, result });
@@ -104,6 +104,13 @@ function isPlainCall(
     headers["mcp-method"] === "tools/call" &&
     headers["mcp-name"] === tool.name
   );
+}
+
+/** Some clients send null or JSON text for the arguments. The SDK would refuse both, and AAR does not. */
+function isPlainMessage({ id, params }: Message): boolean {
+  const { arguments: args = null, task, requestState } = params ?? {};
+  if (id === undefined || task !== undefined || requestState !== undefined) return false;
+  return typeof args === "string" || (typeof args === "object" && !Array.isArray(args));
 }
 
 // The SDK's own handler would answer a 2025 client with an event stream.
