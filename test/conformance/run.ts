@@ -1,4 +1,5 @@
-// Runs the official MCP conformance scenarios that need no fixture against `aar serve`.
+// Runs the official MCP conformance scenarios: against `aar serve` those that need no fixture, and
+// those of tools/call against the same handlers with the suite's tools added.
 import { execFile, execSync } from "node:child_process";
 import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -6,8 +7,11 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { serveAar } from "../support/aar-process.js";
 import buildAar from "../support/build-aar.js";
+import { serveFixtureTools } from "./fixture-tools.js";
 
-const BOTH = ["tools-list", "prompts-list", "resources-list", "dns-rebinding-protection"];
+/** The others want images, audio, logs, progress or questions to the client, which no tool gives. */
+const CALLS = ["tools-call-simple-text", "tools-call-error"];
+const BOTH = ["tools-list", "prompts-list", "resources-list", "dns-rebinding-protection", ...CALLS];
 const SUITES = [
   { name: "conformance-2025", flags: [], scenarios: ["server-initialize", "ping", ...BOTH] },
   {
@@ -43,11 +47,13 @@ execSync("npm ci --ignore-scripts --no-audit --no-fund", { cwd: here, stdio: "in
 const scratch = await mkdtemp(join(tmpdir(), "aar-conformance-"));
 const removeBundle = await buildAar();
 const server = await serveAar({ args: ["--data", join(scratch, "data")], env: {} });
+const fixture = await serveFixtureTools();
 
 async function checksOf({ name, flags }: (typeof SUITES)[number], scenario: string) {
   const cwd = await mkdtemp(join(scratch, "run-"));
   const program = join(here, "node_modules", name, "dist/index.js");
-  const args = [program, "server", "--url", server.mcpUrl, "--scenario", scenario, "-o", cwd];
+  const { mcpUrl } = CALLS.includes(scenario) ? fixture : server;
+  const args = [program, "server", "--url", mcpUrl, "--scenario", scenario, "-o", cwd];
   // Its exit code cannot tell a missing fixture from a failure, so its report decides.
   const output = await new Promise((resolve) =>
     execFile(process.execPath, [...args, ...flags], { cwd }, (_error, out, err) =>
@@ -76,7 +82,10 @@ try {
       if (passed === 0 || failed.length > 0) process.exitCode = 1;
     }
   }
+  const { direct, bySdk } = fixture.calls;
+  console.log(`tools/call: ${direct} answered by AAR itself, ${bySdk} left to the SDK`);
+  if (direct < SUITES.length * CALLS.length || bySdk > 0) process.exitCode = 1;
 } finally {
-  await server.stop();
+  await Promise.all([server.stop(), fixture.stop()]);
   await Promise.all([removeBundle(), rm(scratch, { recursive: true })]);
 }
