@@ -57,6 +57,12 @@ test("after a kill the outcome is unknown, until it is reconciled", async () => 
   expect(runs()).toBe(1);
 });
 
+test("the quote counts an unknown call once when it is paid for again", async () => {
+  const { ask } = asking("kill -9 $$");
+  await ask();
+  expect((await ask("--include-indeterminate")).stderr).toContain("up to 1 call to pay for");
+});
+
 test("a failed job and a refusal have their own exit codes", async () => {
   const { ask, runs } = asking("echo out of memory >&2; exit 9");
   expect(await ask()).toEqual({

@@ -78,9 +78,11 @@ export function likelyCallsLeft(
 function restOf(work: Work, flags: WorkFlags, prospect: Prospect): Calls {
   const goesOn = !work.isOver || needsNewAttempt(work, flags);
   const repaid = flags.includeIndeterminate && work.isOver ? work.unknown : 0;
+  // A job's calls left already hold its unknown ones, and a batch's do not.
+  const more = work.unit === "rows" ? repaid : 0;
   return {
-    new: goesOn ? likelyCallsLeft(work, prospect) + repaid : 0,
-    mostNew: prospect.likelyCalls && work.callsLeft + repaid,
+    new: goesOn ? likelyCallsLeft(work, prospect) + more : 0,
+    mostNew: prospect.likelyCalls && work.callsLeft + more,
     answered: work.callsAnswered,
     running: work.claimed,
     unknown: work.unknown - repaid,
