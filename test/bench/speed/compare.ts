@@ -7,7 +7,7 @@ import { interleaved, SCENARIOS, titleOf, type Figures } from "./load.js";
 import { startFloor, startRestate } from "./peers.js";
 import { MACHINE, percent, report, verdict, whole } from "./report.js";
 
-const TIMES_RESTATE = 2;
+const TIMES_RESTATE = 3;
 const SHARE_OF_FLOOR = 0.5;
 
 // Each way into AAR has a server and a store of its own, as each peer has.
@@ -28,7 +28,7 @@ function targetRow(title: string, figures: Figures[]) {
   const [times, share] = [mcp.perSecond / restate.perSecond, rest.perSecond / floor.perSecond];
   return row(
     title,
-    verdict(`${(Math.floor(10 * times) / 10).toFixed(1)} times`, times >= TIMES_RESTATE),
+    verdict(`${Math.floor(2 * times) / 2} times`, times >= TIMES_RESTATE),
     verdict(percent(mcp.p99Ms / restate.p99Ms), mcp.p99Ms < restate.p99Ms),
     verdict(percent(share), share >= SHARE_OF_FLOOR),
   );

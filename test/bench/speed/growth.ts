@@ -13,6 +13,7 @@ import { MACHINE, percent, report, verdict, whole } from "./report.js";
 
 const OPERATIONS = 1_000_000;
 const SHARE_OF_EMPTY = 0.8;
+const KB_PER_INCREMENT = 1.6;
 
 /** How many seconds the server's sweeper takes to finish the work that is owed. */
 async function secondsToCatchUp(folder: string) {
@@ -35,7 +36,7 @@ while (stored < OPERATIONS) {
 }
 const backlogSeconds = await secondsToCatchUp(data);
 await filler.stop();
-const gigabytes = statSync(join(data, "aar.mdb")).size / 1e9;
+const kilobytes = statSync(join(data, "aar.mdb")).size / stored / 1000;
 
 const rows = [];
 for (const scenario of SCENARIOS) {
@@ -54,6 +55,6 @@ await report({
     ...header("Workload", "New store, a second", "Full store, a second", "Full against new"),
     ...rows,
     "",
-    `The target is ${percent(SHARE_OF_EMPTY)}. The full store held ${whole(stored)} increments in ${gigabytes.toFixed(1)} GB, and its sweeper caught up ${whole(backlogSeconds)} s after the fill. ${MACHINE}.`,
+    `The target is ${percent(SHARE_OF_EMPTY)}. Each of the ${whole(stored)} increments took ${verdict(`${kilobytes.toFixed(1)} KB`, kilobytes <= KB_PER_INCREMENT)} on disk, of ${KB_PER_INCREMENT} allowed. The sweeper caught up ${whole(backlogSeconds)} s after the fill. ${MACHINE}.`,
   ],
 });

@@ -2,7 +2,8 @@ import { cpus } from "node:os";
 import { rewriteSections } from "../../support/doc-tables.js";
 
 export const whole = (value: number) => Math.round(value).toLocaleString("en");
-export const percent = (share: number) => `${Math.floor(100 * share)}%`;
+/** Rounded down to 5%, since a rerun does not repeat a finer figure. */
+export const percent = (share: number) => `${5 * Math.floor(20 * share)}%`;
 export const verdict = (text: string, isMet: boolean) => (isMet ? text : `**${text}, missed**`);
 
 export const MACHINE = `Node ${process.versions.node} on ${cpus().length} cores of ${cpus()[0]?.model}`;
