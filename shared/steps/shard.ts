@@ -48,8 +48,11 @@ export async function takeShardStep(
   const runner = { runtime, caller: { tenant, subject: "batch" }, executor, invoke };
   const lanes = new Lanes(runner, group, beganAt);
   for (let hasMoved = true; ;) {
-    if (await lanes.hasStopped()) return DONE;
+    const hasStopped = await lanes.hasStopped();
+    if (hasStopped && group.kind === "rows") return DONE;
     const { jobs, isAll } = await planner.membersOf(request(), group, shard);
+    // A wide job whose tokens are spent still waits for its last calls, with no grace to end that.
+    if (hasStopped) return settleLostTickets(runner, jobs);
     const queue = jobs.filter(isPending).map((job) => job.id);
     if (queue.length > 0 && !lanes.mayClaim) return again();
     if (queue.length > 0 && hasMoved) {

@@ -9,6 +9,7 @@ import { StorageError } from "../../shared/storage/store.js";
 import { launchGroup, tendGroup } from "../../shared/records/group/tend.js";
 import { batchesOn, numberedRows, ROUTE } from "../support/batches.js";
 import { newKey, useService, withinAccess } from "../support/service.js";
+import { startWide } from "../support/tenant-data.js";
 import { commitArgs } from "../support/workflows.js";
 
 const service = useService();
@@ -223,6 +224,23 @@ describe("the operator's function", () => {
       return echo(executor, event);
     });
     expect(await aar.results(id)).toMatchObject([{ state: "succeeded", answer: "Say 0" }]);
+  });
+
+  test("has a lost ticket given up in a wide job whose tokens are spent", async () => {
+    const aar = stage();
+    const { job_id } = await startWide(aar, { executor_kind: "scripted", max_total_tokens: 1 });
+    const calls = async () => (await aar.must("aar_rlm_status", { job_id })).job.calls;
+    const allClaimed = vi.waitFor(async () => expect((await calls()).pending).toBe(0), 30_000);
+    const dying = aar.shard(job_id, async (_, { ticket }) => {
+      await allClaimed;
+      if (ticket.job_id.endsWith(".0")) throw new Error("The step dies.");
+      return { outcome: "succeeded", output_text: "NONE", input_tokens: 1, output_tokens: 1 };
+    });
+    await expect(dying).rejects.toThrow("dies");
+    expect(await aar.shard(job_id, expect.unreachable)).toMatchObject({ next: "again" });
+    aar.passTime(460_000);
+    expect(await aar.shard(job_id, expect.unreachable)).toEqual({ next: "done" });
+    expect(await calls()).toMatchObject({ claimed: 0, indeterminate: 1 });
   });
 
   test("gets the next call of a row that is reconciled after its shard has ended", async () => {
