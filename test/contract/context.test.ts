@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { SETTLING_MS } from "../../shared/records/core/request.js";
 import { digest } from "../support/independent-digest.js";
 import { useService } from "../support/service.js";
 import { recordingPorts } from "../support/stored.js";
@@ -137,4 +138,29 @@ test("a deleted context is gone, and a retry of its deletion spares a later uplo
     { context_id: "another" },
     { context_id: "text", size_bytes: 5 },
   ]);
+});
+
+test("a first part that lands late does not bring back the id of a deleted context", async () => {
+  const aar = service();
+  let late;
+  const wrap = ({ store }) => ({
+    store: {
+      get: (keys) => store.get(keys),
+      async commit(writes) {
+        if (late) return store.commit(writes);
+        late = () => store.commit(writes);
+        return "unknown";
+      },
+    },
+  });
+  await appendTo(aar)(0, "Registers the tenant.");
+  await aar.must("aar_context_delete", { context_id: "text" });
+  await appendTo(aar.another({ wrap }))(0, "one ");
+  await aar.must("aar_context_delete", { context_id: "text" });
+  expect(await late()).toBe("committed");
+  await appendTo(aar)(1, "two", true);
+  aar.passTime(SETTLING_MS);
+  await aar.sweep();
+  const { slice } = await aar.must("aar_context_read", { context_id: "text" });
+  expect(slice.text).toBe("one two");
 });

@@ -49,13 +49,13 @@ export const contextAppend = defineTool({
     if (invalid) return refuse(invalid);
     const originsDigest = origins.length > 0 ? digestOf(origins) : undefined;
     const key = contextKey(tenant, context_id);
-    const fresh = newContext(context_id, request.ids.next());
     return request.turns.take(`${tenant}/context/${context_id}`, () =>
       transact(request, {
         reads: [key],
         needsRoom: true,
         async decide([head], change) {
-          let context = head?.value ?? fresh;
+          // Each attempt has an id of its own, since one may land after another's context is deleted.
+          let context = head?.value ?? newContext(context_id, request.ids.next());
           const partKey = keyIn(partsOf(tenant, context.id), sortable(index));
           // Parts mostly come in order, and the head then shows that there is none to read.
           let part =
