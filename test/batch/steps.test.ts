@@ -255,6 +255,20 @@ describe("the operator's function", () => {
     expect((await aar.status(id)).rows.succeeded).toBe(1);
   });
 
+  test("gets the next call of a row that is reconciled just as its batch seems complete", async () => {
+    const aar = stage();
+    const id = await aar.prepared(1, { strategy: "iterative_refinement", max_model_calls: 2 });
+    await aar.shard(id, async () => ({ outcome: "outcome_unknown" }));
+    const { job } = await aar.must("aar_rlm_status", { job_id: `${id}.0` });
+    const { store } = aar.runtime;
+    const draft = commitArgs(job);
+    const commit = (writes) =>
+      aar.must("aar_rlm_reconcile", draft).then(() => store.commit(writes));
+    const racing = { ...aar.runtime, store: Object.create(store, { commit: { value: commit } }) };
+    const step = await takeStep(racing, { step: "collect", tenant: aar.tenant, batchId: id });
+    expect([step.next, (await aar.status(id)).stop_reason]).toEqual(["shards", null]);
+  });
+
   test("fails its shard when it keeps failing, and a redrive runs only the rest", async () => {
     const aar = stage();
     const id = await aar.prepared(30, { concurrency: 1 });

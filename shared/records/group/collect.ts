@@ -8,7 +8,7 @@ import type { TenantRequest } from "../core/request.js";
 import { inStrides, orFail } from "../core/strides.js";
 import { abandonTickets, type OpenTicket } from "../job/abandon.js";
 import { jobKey, phaseShards } from "../job/layout.js";
-import { MEMBERS_PER_COMMIT, readTally, withdrawPending } from "../job/membership.js";
+import { MEMBERS_PER_COMMIT, readTally, watchTally, withdrawPending } from "../job/membership.js";
 import { reviseGroup, stopped } from "./lifecycle.js";
 
 /** There is nothing left to do, more to do at once, or nothing to do until calls move on. */
@@ -24,7 +24,10 @@ export async function collectGroup(request: TenantRequest, id: string): Promise<
   const group = await reviseGroup(request, id, async (found, change) => {
     // A wide job is stopped by a step of its plan, and a run by its host.
     if (found.stop || found.kind !== "rows") return found;
-    const stop = dueStop(found, await readTally(request, id), change.now);
+    const { tally, hold } = await watchTally(change, id);
+    const stop = dueStop(found, tally, change.now);
+    // A reconciliation can give a row another call to make.
+    if (stop?.reason === "completed") hold();
     return stop ? stopped(change, found, stop) : found;
   });
   if (group === undefined || group.finishedAt !== undefined) return "done";

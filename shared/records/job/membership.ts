@@ -5,7 +5,7 @@ import { hasSpent, sumTallies, type Tally } from "../../domain/job/tally.js";
 import type { Change } from "../core/change.js";
 import { owe } from "../core/due-work.js";
 import { readRange } from "../core/ranges.js";
-import { readRecord, readRecords, type Stored, times } from "../core/record.js";
+import { readRecord, readRecords, type RecordKey, type Stored, times } from "../core/record.js";
 import type { TenantRequest } from "../core/request.js";
 import { transact } from "../core/transact.js";
 import { advanceWork } from "../group/wide/layout.js";
@@ -15,12 +15,29 @@ import { saveJob } from "./save.js";
 /** A member takes three or four writes, which leaves room for every tally and gate. */
 export const MEMBERS_PER_COMMIT = 16;
 
-export async function readTally(request: TenantRequest, groupId: string): Promise<Tally> {
-  const shares = await readRecords(
-    request,
-    times(GATES, (gate) => tallyKey(request.tenant, groupId, gate)),
-  );
+function tallyKeys(tenant: string, groupId: string): RecordKey<null>[] {
+  return times(GATES, (gate) => tallyKey(tenant, groupId, gate));
+}
+
+function sumShares(shares: readonly (Stored<null> | undefined)[]): Tally {
   return sumTallies(shares.map((share) => share?.counters ?? {}));
+}
+
+export async function readTally(request: TenantRequest, groupId: string): Promise<Tally> {
+  return sumShares(await readRecords(request, tallyKeys(request.tenant, groupId)));
+}
+
+/** `hold` makes the change fail if any member has moved since this read. */
+export async function watchTally(
+  change: Change,
+  groupId: string,
+): Promise<{ tally: Tally; hold: () => void }> {
+  const keys = tallyKeys(change.request.tenant, groupId);
+  const shares = await readRecords(change.request, keys);
+  return {
+    tally: sumShares(shares),
+    hold: () => keys.forEach((key, at) => change.check(key, shares[at])),
+  };
 }
 
 export async function readMembers(request: TenantRequest, ids: readonly string[]): Promise<Job[]> {
