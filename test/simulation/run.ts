@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { DUE_WORK } from "../../shared/records/core/due-work.js";
 import { SETTLING_MS } from "../../shared/records/core/request.js";
 import { Caller, newTenant, type Action } from "./callers/caller.js";
 import { finishWork, readBack } from "./callers/finish.js";
@@ -24,8 +25,8 @@ const TOPICS = {
 /** The callers stop after this long, even if a broken service has answered few of them. */
 const MAX_BUSY_MS = 3_600_000;
 const CLOSING_ROUNDS = 3;
-/** A step's lost ticket is given up after minutes, so these rounds are long. */
-const MACHINE_ROUND_MS = 200_000;
+/** It takes minutes until a step's lost ticket is given up, or work that kept failing is tried again. */
+const LONG_ROUND_MS = 200_000;
 const MAX_ROUNDS = 100;
 const SWEEPS_AFTER_ERASE = 6;
 
@@ -77,9 +78,9 @@ async function play(stage: Stage): Promise<void> {
   const operators = callersNamed("operator").filter(({ tenant }) => !tenant.isErased);
   const hasJobs = scenario.topics.some((topic) => topic !== "workspaces");
   for (let [round, quiet] = [0, 0]; quiet <= CLOSING_ROUNDS && round < MAX_ROUNDS; round++) {
-    const isRunning = stage.machine.unfinished().length > 0;
-    quiet = isRunning ? 0 : quiet + 1;
-    await scheduler.sleep(isRunning ? MACHINE_ROUND_MS : SETTLING_MS);
+    const mustWait = stage.machine.unfinished().length > 0 || isWorkPutOff(stage);
+    quiet = mustWait ? 0 : quiet + 1;
+    await scheduler.sleep(mustWait ? LONG_ROUND_MS : SETTLING_MS);
     await stage.sweep();
     if (hasJobs && quiet <= CLOSING_ROUNDS) await Promise.all(operators.map(finishWork));
   }
@@ -92,6 +93,13 @@ async function play(stage: Stage): Promise<void> {
   }
   if (scenario.moveAt <= 1) await move.end();
 }
+
+const isWorkPutOff = ({ storage }: Stage) =>
+  DUE_WORK.some((shard) =>
+    storage
+      .page({ ...shard, limit: Infinity }, Infinity)
+      .items.some(({ body }) => JSON.parse(body).value.failures),
+  );
 
 async function reach(stage: Stage, progress: number): Promise<void> {
   while (isBusy(stage) && stage.progress < progress) await stage.scheduler.sleep(100);

@@ -8,8 +8,10 @@ import { PLANTED_BUGS } from "./planted-bugs.js";
 import { FAULTS } from "./scenario.js";
 import { storyOf } from "./story.js";
 
-/** The later ones have a state machine or an export. */
-const SEEDS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 24, 31, 46, 71, 73, 86, 120];
+/** A change to the service moves every history, so each tool and fault is met by three of these. */
+const SEEDS = [
+  1, 2, 3, 15, 23, 24, 35, 37, 49, 51, 61, 67, 71, 79, 81, 93, 98, 106, 108, 120, 122, 128,
+];
 /** These only read, apart from the release of imported calls, which is a choice to pay again. */
 const NOT_DRIVEN = [
   "aar_public_capabilities",

@@ -86,7 +86,7 @@ export class Groups {
           (root.inherited?.indeterminate ?? 0) ===
         root.rowCount;
       demand(
-        isWhole && claimed === 0,
+        isWhole && pending + claimed === 0,
         RIGHT,
         `A batch completed with ${pending + claimed} rows open.`,
         id,
