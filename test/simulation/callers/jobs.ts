@@ -7,7 +7,7 @@ import {
   usageOf,
 } from "./money.js";
 import type { Scenario } from "../scenario.js";
-import { LONG, MAX_RESULT_BYTES, outcomeFor, outputFor, SCHEMA } from "./model.js";
+import { asResponse, LONG, MAX_RESULT_BYTES, outcomeFor, outputFor, SCHEMA } from "./model.js";
 import type { Reply } from "../stage.js";
 import type { Action, Caller } from "./caller.js";
 
@@ -82,11 +82,12 @@ export function settleTicket(caller: Caller, job) {
   const args = { ...naming(job.active_ticket, job.revision), idempotency_key: caller.newKey() };
   if (job.phase === "awaiting_caller_result")
     return caller.ask("aar_rlm_commit_model_call", { ...args, outcome: "outcome_unknown" });
+  const output = outputFor(caller, job.spec.query);
   const outcome = caller.random.chance(0.3)
     ? { outcome: "failed_certain", failure_code: "NEVER_RAN" }
     : {
         outcome: "succeeded",
-        output_text: outputFor(caller, job.spec.query),
+        output_text: job.job_id.includes("-r.") ? asResponse(output) : output,
         ...usageOf(caller, job.active_ticket),
       };
   return caller.ask("aar_rlm_reconcile", { ...args, ...outcome });

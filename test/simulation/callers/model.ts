@@ -27,6 +27,9 @@ export function outputFor({ random }: Drawing, prompt: string): string {
   ]);
 }
 
+/** A run's output is the provider's whole response, and not only the model's words. */
+export const asResponse = (text: string) => JSON.stringify({ text });
+
 export function outcomeFor(caller: Drawing, prompt: string, ticket): any {
   const kind = caller.random.below(100);
   const usage = usageOf(caller, ticket);

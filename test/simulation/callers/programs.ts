@@ -2,7 +2,7 @@ import { parcelOfPieces, piecesIn } from "../../../shared/domain/group/run.js";
 import type { Scenario } from "../scenario.js";
 import type { Action, Caller } from "./caller.js";
 import { attend, command } from "./jobs.js";
-import { outcomeFor } from "./model.js";
+import { asResponse, outcomeFor } from "./model.js";
 import { MAX_OUTPUT_TOKENS, moneyActions, moneyTerms, sometimes } from "./money.js";
 
 // What `aar run` asks of the service, for a program whose each request follows from the last answer.
@@ -33,6 +33,7 @@ async function pay(caller: Caller, call, { run_id, number }): Promise<string | u
   });
   await stage.scheduler.sleep(random.fraction() * random.pick([10, 300]));
   const outcome = outcomeFor(caller, "Say it", { ticket_digest: random.hex() });
+  outcome.output_text &&= asResponse(outcome.output_text);
   if (outcome.output_text && random.chance(0.15)) {
     const base64 = Buffer.from(outcome.output_text).toString("base64");
     const { digest } = await caller.ask("aar_data_piece", { run_id, base64 });
