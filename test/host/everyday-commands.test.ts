@@ -107,7 +107,7 @@ test("a run's unknown call is settled only with a response that the program can 
     runAar(["job", "reconcile", `${runId}.0`, "--output", "-", "--data", folder], { input });
 
   const refused = await reconcile("Blue");
-  expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("whole response")]);
+  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("whole response")]);
   const whole = '{"choices":[{"message":{"content":"Blue"}}]}';
   expect((await reconcile(whole)).code).toBe(0);
   expect((await run()).text).toBe(whole);

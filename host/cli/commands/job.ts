@@ -164,7 +164,6 @@ async function reconcile(client: AarClient, flags: Flags, id: string): Promise<v
   if (isClaimed && !hostGone) {
     throw new Error("A host holds this call and may yet report. If it will not, add --host-gone.");
   }
-  if (/-r\.\d+$/.test(id) && outcome.output_text !== undefined) requireBody(outcome.output_text);
   const result = await client.call(isClaimed ? "aar_rlm_commit_model_call" : "aar_rlm_reconcile", {
     ...guardOf(job),
     ...outcome,
@@ -174,19 +173,6 @@ async function reconcile(client: AarClient, flags: Flags, id: string): Promise<v
     output_tokens: outputTokens,
   });
   print(accepted(result, "job").job, flags);
-}
-
-/** A run's output is replayed as it is, so the model's words alone would break every rerun. */
-function requireBody(output: string): void {
-  if (/^data:/m.test(output)) return;
-  try {
-    if (output.trimStart().startsWith("{") && JSON.parse(output)) return;
-  } catch {
-    // It is refused below.
-  }
-  throw new Error(
-    "This call is a program's, so --output must be the provider's whole response: its JSON, or its stream of events.",
-  );
 }
 
 /** An answer that its host still brings later is recorded all the same. */

@@ -1,4 +1,5 @@
-import { accept, type Decision } from "../../domain/decision.js";
+import { accept, type Decision, refuse } from "../../domain/decision.js";
+import { whyNotResponse } from "../../domain/group/run.js";
 import { cancelJob } from "../../domain/job/cancel.js";
 import { type Commit, commitCall, reconcileCall } from "../../domain/job/commit.js";
 import type { Job } from "../../domain/job/job.js";
@@ -6,6 +7,7 @@ import type { Change } from "../core/change.js";
 import type { TenantRequest } from "../core/request.js";
 import { type JobAnswer, runJobCommand } from "./command.js";
 import { judged } from "./judge.js";
+import { isRunId } from "./layout.js";
 import { isClosed, passGate } from "./membership.js";
 
 export interface ReportRequest {
@@ -27,7 +29,10 @@ export function recordReport(
     async decide(job, change, texts) {
       const report = await judged(commit.report, job, texts);
       const decision = rule(job, { ...commit, report }, await texts.read(job.query));
-      return decision.ok ? withinGroup(change, decision.value) : decision;
+      if (!decision.ok) return decision;
+      const output = isRunId(job.membership?.groupId ?? "") ? report.output?.content : undefined;
+      const unreadable = output === undefined ? undefined : whyNotResponse(output);
+      return unreadable ? refuse(unreadable) : withinGroup(change, decision.value);
     },
   });
 }
