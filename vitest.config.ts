@@ -1,7 +1,13 @@
 import { defineConfig } from "vitest/config";
 
 /** The `aar` command, which these start as a process, and often kill. */
-const COMMANDS = ["test/{host,e2e}/**/*.test.ts", "test/proxy/command.test.ts"];
+const COMMANDS = [
+  "test/{host,e2e}/**/*.test.ts",
+  "test/proxy/command.test.ts",
+  "test/docs/transcripts.test.ts",
+];
+/** The CDK's stacks, which take seconds each to synthesise. */
+const INFRA = ["test/infra/**/*.test.ts"];
 /** These have a config of their own. */
 const ELSEWHERE = ["test/aws/**", "test/console/**", "**/node_modules/**"];
 
@@ -18,11 +24,12 @@ export default defineConfig({
         test: {
           name: "service",
           include: ["test/**/*.test.ts"],
-          exclude: [...COMMANDS, ...ELSEWHERE],
+          exclude: [...COMMANDS, ...INFRA, ...ELSEWHERE],
           ...TIMEOUTS,
         },
       },
       { test: { name: "commands", include: COMMANDS, ...TIMEOUTS } },
+      { test: { name: "infra", include: INFRA, ...TIMEOUTS } },
     ],
   },
 });
