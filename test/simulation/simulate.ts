@@ -28,7 +28,11 @@ let failures = 0;
 
 for (let runs = 1; runs <= flags.runs; runs++) {
   const seed = flags.seed + runs - 1;
-  const run = await simulate(seed);
+  const run = await simulate(seed).catch((error) => {
+    failures++;
+    console.log(`Seed ${seed} fails in the simulator itself:`, error);
+  });
+  if (!run) continue;
   operations += run.operations;
   for (const [name, count] of Object.entries(countsOf(run.history))) counts[name] += count;
   for (const fault of FAULTS) faults[fault] += run.faultCounts[fault] ?? 0;

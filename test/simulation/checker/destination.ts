@@ -109,7 +109,10 @@ export class Destination extends Tenant {
     const isDeleted = ({ deletedAt }) => deletedAt < Infinity;
     if (tool === "aar_spend" && [...jobs.all.values(), ...groups.all.values()].some(isDeleted))
       return;
-    const batches = result.batches?.filter(({ batch_id }) => this.wasFinished(batch_id));
+    const isOwn = (batch: string) => this.groups.all.has(batch) && !groups.all.has(batch);
+    const batches = result.batches?.filter(
+      ({ batch_id }) => !isOwn(batch_id) && this.wasFinished(batch_id),
+    );
     this.source.answered({ ...call, start: this.beganAt }, { ...result, batches }, timeMs);
   }
 
