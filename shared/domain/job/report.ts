@@ -71,3 +71,19 @@ function followsRoute({ model, effort }: Report, route: Route): boolean {
     (model.startsWith(route.model) && DATE_SUFFIX.test(model.slice(route.model.length)));
   return modelMatches && (effort === undefined || route.effort === null || effort === route.effort);
 }
+
+/** A run's output is replayed as it is, so the model's words alone would break every rerun. */
+export function whyNotResponse(output: string): Failure | undefined {
+  if (/^data:/m.test(output) || isJsonObject(output)) return undefined;
+  return invalidArgument(
+    "This call is a program's, so its output must be the provider's whole response: its JSON, or its stream of events.",
+  );
+}
+
+function isJsonObject(text: string): boolean {
+  try {
+    return text.trimStart().startsWith("{") && Boolean(JSON.parse(text));
+  } catch {
+    return false;
+  }
+}

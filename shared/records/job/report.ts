@@ -1,8 +1,8 @@
 import { accept, type Decision, refuse } from "../../domain/decision.js";
-import { whyNotResponse } from "../../domain/group/run.js";
 import { cancelJob } from "../../domain/job/cancel.js";
 import { type Commit, commitCall, reconcileCall } from "../../domain/job/commit.js";
 import type { Job } from "../../domain/job/job.js";
+import { whyNotResponse } from "../../domain/job/report.js";
 import type { Change } from "../core/change.js";
 import type { TenantRequest } from "../core/request.js";
 import { type JobAnswer, runJobCommand } from "./command.js";
