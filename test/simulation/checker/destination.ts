@@ -14,6 +14,7 @@ export class Destination extends Tenant {
   /** By id: the revision with which a job or a group arrived. */
   private readonly revisions = new Map<string, number>();
   private isWhole = false;
+  private hasOwnWork = false;
 
   constructor(
     limits: object,
@@ -41,6 +42,7 @@ export class Destination extends Tenant {
   }
 
   override written(call: Call, place: number, timeMs: number, write: AppliedWrite): void {
+    this.hasOwnWork ||= !["aar_data_import", "sweep"].includes(call.tool);
     if (!("item" in write) || !/^(job|batch)\//.test(write.item.sk)) return;
     const record = JSON.parse(write.item.body).value;
     const { id, revision, progress } = record;
@@ -102,6 +104,8 @@ export class Destination extends Tenant {
   private read(call: Call, result: any, timeMs: number): void {
     const { tool, args } = call;
     const { groups, jobs } = this.source;
+    // The second copy of a read can arrive late, when the source's model no longer fits.
+    if (this.hasOwnWork) return;
     if (!this.isWhole && (result.failure || /_(list|spend)$/.test(tool))) return;
     const id = args.job_id ?? args.batch_id;
     if (groups.all.has(id) && !this.wasFinished(id)) return;
@@ -109,10 +113,7 @@ export class Destination extends Tenant {
     const isDeleted = ({ deletedAt }) => deletedAt < Infinity;
     if (tool === "aar_spend" && [...jobs.all.values(), ...groups.all.values()].some(isDeleted))
       return;
-    const isOwn = (batch: string) => this.groups.all.has(batch) && !groups.all.has(batch);
-    const batches = result.batches?.filter(
-      ({ batch_id }) => !isOwn(batch_id) && this.wasFinished(batch_id),
-    );
+    const batches = result.batches?.filter(({ batch_id }) => this.wasFinished(batch_id));
     this.source.answered({ ...call, start: this.beganAt }, { ...result, batches }, timeMs);
   }
 
