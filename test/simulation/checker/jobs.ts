@@ -72,10 +72,12 @@ export class Jobs {
     const isClaim = phase === CLAIMED;
     const step = record.steps.length;
     demand(!isClaim || !job.tickets[step], ONE_TICKET, "A call got a second ticket.", id);
+    // Once its key is spent, a request or its replay can only do what the sweeper might.
+    const isUnspent = this.keys.usedAt(call) === Infinity;
     const isCommanded =
       isClaim ||
       call.tool === "aar_data_report" ||
-      (call.args.job_id === id && call.tool !== "aar_rlm_claim_next" && !this.keys.isSpentBy(call));
+      (call.args.job_id === id && call.tool !== "aar_rlm_claim_next" && isUnspent);
     if (isCommanded && call.args.idempotency_key) this.keys.use(call, place, { id, step });
     const move = isCommanded ? call : this.ownMove(job, phase, timeMs);
     let after = judge(job, before, move);

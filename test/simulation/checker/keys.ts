@@ -66,10 +66,6 @@ export class Keys {
     return effect;
   }
 
-  isSpentBy(call: Call): boolean {
-    return this.effects.get(scopeOf(call))?.call === call;
-  }
-
   /** From this place on, the only right answer to the call is the one that its key recorded. */
   usedAt(call: Call): number {
     return this.effects.get(scopeOf(call))?.place ?? Infinity;
