@@ -88,7 +88,7 @@ async function openFound(path: string, options: InputOptions): Promise<Input | u
   }
 }
 
-async function reads(input: Input): Promise<boolean> {
+export async function reads(input: Input): Promise<boolean> {
   try {
     for await (const _ of input.lines());
     return true;
@@ -115,7 +115,7 @@ export async function openInput(name: string, path: string, options: FileOptions
   return { name, lines: () => tableLines(name, table, column) };
 }
 
-export function textInput(name: string, path: string, options: ReadOptions): Input {
+export function textInput(name: string, path: string, options?: ReadOptions): Input {
   return { name, lines: () => textLines(name, readTextFile(path, options)) };
 }
 

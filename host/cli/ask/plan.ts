@@ -3,7 +3,7 @@ import type { JobView } from "../../../shared/domain/job/schemas.js";
 import { DEFAULT_LIMITS } from "../../../shared/domain/limits.js";
 import type { ToolOutput } from "../../../shared/tools/core/catalog.js";
 import type { AarClient } from "../../client/client.js";
-import { say } from "../advice.js";
+import { advise, commandWith, say } from "../advice.js";
 import { findContext } from "../contexts/download.js";
 import { measureContext } from "../contexts/upload.js";
 import type { WorkerSetup } from "../executor-flags.js";
@@ -15,8 +15,9 @@ import { Corpus } from "./corpus.js";
 import { HeadedText } from "./headed-text.js";
 import { uploadCorpus } from "./over-files.js";
 import { wordingOf } from "./packing.js";
+import { releasedCorpus } from "./released-corpus.js";
 import { findJob } from "./resume.js";
-import type { StartArguments } from "./start-arguments.js";
+import type { FileFlags, StartArguments } from "./start-arguments.js";
 
 type DryRun = NonNullable<ToolOutput<"aar_rlm_start">["plan"]>;
 
@@ -24,6 +25,8 @@ export interface Plan extends Prospect<JobView> {
   /** The command's own idempotency key. Its later attempts have keys that follow from it. */
   readonly key: string;
   readonly start: StartArguments;
+  /** The files that the job reads. */
+  readonly corpus?: Corpus;
 }
 
 const EXPLORE_CALLS = 50;
@@ -72,7 +75,7 @@ export async function planOver(
   client: AarClient,
   corpus: Corpus,
   asked: StartArguments,
-  flags: WorkFlags,
+  flags: WorkFlags & FileFlags,
   setup: WorkerSetup | undefined,
 ): Promise<Plan> {
   const own = { ...asked, context_id: await uploadCorpus(client, corpus) };
@@ -106,6 +109,7 @@ export async function planOver(
   return {
     key,
     start: { ...start, max_model_calls: bound },
+    corpus: released?.corpus ?? corpus,
     earlier,
     likelyCalls,
     sizes: { usual: usual + bytesOfExtras(asked), bounds: { mean: largest, largest } },
@@ -113,15 +117,40 @@ export async function planOver(
   };
 }
 
-/** Release 0.1.0 cut the text differently, so work that it began goes on in its own context. */
+interface ReleasedWork {
+  readonly key: string;
+  readonly context_id: string;
+  readonly corpus: Corpus;
+}
+
+/** Release 0.1.0 read and cut the text differently, so its work goes on in its own context. */
 async function releasedWork(
   client: AarClient,
   corpus: Corpus,
   asked: StartArguments,
+  flags: WorkFlags & FileFlags,
+): Promise<ReleasedWork | undefined> {
+  if (flags.fresh && asked.reuse_from_job_id === undefined) return undefined;
+  const overTheSame = await releasedWorkOver(client, corpus, asked, flags);
+  if (overTheSame) return overTheSame;
+  const others = await releasedCorpus(client, corpus, flags);
+  const work = others && (await releasedWorkOver(client, others, asked, flags));
+  if (work) {
+    advise(
+      "This job began in release 0.1.0, which read what git ignores, and only UTF-8 text. It keeps the files that it had. To pay again and ask over today's:",
+      commandWith(process.argv.slice(2), { "--reuse": false, "--fresh": true }),
+    );
+  }
+  return work;
+}
+
+async function releasedWorkOver(
+  client: AarClient,
+  corpus: Corpus,
+  asked: StartArguments,
   flags: WorkFlags,
-): Promise<{ key: string; context_id: string } | undefined> {
+): Promise<ReleasedWork | undefined> {
   const { reuse_from_job_id: job_id } = asked;
-  if (flags.fresh && job_id === undefined) return undefined;
   const { id } = await measureContext(client, () => new HeadedText(corpus, asked.strategy).text());
   if (!(await findContext(client, id))?.sealed) return undefined;
   const start = { ...asked, context_id: id };
@@ -131,7 +160,7 @@ async function releasedWork(
     job_id === undefined
       ? (await findJob(client, key, flags))?.view
       : (await client.call("aar_rlm_status", { job_id })).job;
-  return job?.spec.context_id === id ? { key, context_id: id } : undefined;
+  return job?.spec.context_id === id ? { key, context_id: id, corpus } : undefined;
 }
 
 async function dryRun(client: AarClient, start: StartArguments): Promise<DryRun> {
